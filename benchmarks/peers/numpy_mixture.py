@@ -5,8 +5,8 @@ It borrows graysift's tables of terms, and so only looks up and adds.
 
 import numpy as np
 
-from graysift.outliers import mixture_model as model
-from graysift.outliers.mixture_kernel import STEPS_PER_SD, UNIT, Z_LIMIT, Z
+from graysift.outliers.mixture import model
+from graysift.outliers.mixture.kernel import STEPS_PER_SD, UNIT, Z_LIMIT, Z
 
 
 def log_sum_exp(terms, axis):

@@ -7,7 +7,7 @@ no zero scale and no missing cell.
 
 import numpy as np
 
-from graysift.outliers.order_statistics import top_sum_moments
+from graysift.outliers.published.order_statistics import top_sum_moments
 
 BATCH = 500
 

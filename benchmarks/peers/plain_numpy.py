@@ -6,7 +6,7 @@ the same work tuned by hand.
 
 import numpy as np
 
-from graysift.outliers.order_statistics import top_sum_moments
+from graysift.outliers.published.order_statistics import top_sum_moments
 
 QUARTILES = [0.25, 0.5, 0.75]
 

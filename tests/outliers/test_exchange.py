@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graysift import InputError
-from graysift.outliers.exchange import adjust, strata
+from graysift.outliers.adjustment.covariates import adjust, strata
 
 
 def cohort(seed, people=120):

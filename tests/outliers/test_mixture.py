@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp
 from scipy.stats import johnsonsu
 
-from graysift.outliers import mixture_model as model
-from graysift.outliers.mixture import Mixture
+from graysift.outliers.mixture import model
+from graysift.outliers.mixture.statistic import Mixture
 
 NO_EFFECT = ((0, 0, 1),)
 

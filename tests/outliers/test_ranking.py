@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.peers import numpy_statistics
 from graysift import InputError, rank_regions
-from graysift.outliers import evidence
+from graysift.outliers.inference import evidence
 from graysift.outliers.methods import PUGH, TWO_GROUP, choose_methods
 from tests.outliers import published
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from graysift.outliers.significance import Null, StepDown, benjamini_hochberg, raw_ranks
+from graysift.outliers.inference.significance import Null, StepDown, benjamini_hochberg, raw_ranks
 
 
 def plain_step_down(null):

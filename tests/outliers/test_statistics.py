@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from graysift.outliers import formulas, kernel
-from graysift.outliers.lanes import LANES
 from graysift.outliers.methods import valid_methods
-from graysift.outliers.order_statistics import top_sum_moments
+from graysift.outliers.published import formulas, kernel
+from graysift.outliers.published.lanes import LANES
+from graysift.outliers.published.order_statistics import top_sum_moments
 from graysift.outliers.statistics import Settings, panels, region_statistics
 from tests.outliers import published
 

@@ -126,7 +126,7 @@ def test_a_lost_or_replaced_output_is_made_again(demo_copy):
 
 
 def test_an_edited_module_reruns_the_stages_that_import_it(demo_copy, monkeypatch):
-    plain, edited = fingerprints.file_digest, PACKAGE / "outliers/kernel.py"
+    plain, edited = fingerprints.file_digest, PACKAGE / "outliers/published/kernel.py"
     monkeypatch.setattr(fingerprints, "file_digest", lambda p: "new" if p == edited else plain(p))
     fingerprints.code_digest.cache_clear()
     try:

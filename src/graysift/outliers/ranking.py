@@ -10,7 +10,8 @@ import pandas as pd
 
 from graysift import limits
 from graysift.errors import InputError
-from graysift.outliers import exchange, tables
+from graysift.outliers import tables
+from graysift.outliers.adjustment import covariates as exchange
 from graysift.outliers.comparison import (
     Comparison,
     check_count,
@@ -18,11 +19,11 @@ from graysift.outliers.comparison import (
     join,
     posterior_chances,
 )
-from graysift.outliers.evidence import Evidence
-from graysift.outliers.members import outlier_tables
+from graysift.outliers.inference.evidence import Evidence
+from graysift.outliers.inference.permutations import Permutations
+from graysift.outliers.inference.stability import Membership, Stability
 from graysift.outliers.methods import SMALLEST_GROUP
-from graysift.outliers.permutations import Permutations
-from graysift.outliers.stability import Membership, Stability
+from graysift.outliers.outlier_lists import outlier_tables
 
 
 @dataclass(frozen=True, eq=False)

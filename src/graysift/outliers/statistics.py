@@ -9,12 +9,12 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from graysift.outliers import formulas, kernel
-from graysift.outliers.lanes import LANES
 from graysift.outliers.methods import SMALLEST_GROUP
-from graysift.outliers.mixture import Mixture
-from graysift.outliers.order_statistics import top_sum_moments
-from graysift.outliers.sorted_groups import ARM_ROWS
+from graysift.outliers.mixture.statistic import Mixture
+from graysift.outliers.published import formulas, kernel
+from graysift.outliers.published.lanes import LANES
+from graysift.outliers.published.order_statistics import top_sum_moments
+from graysift.outliers.published.sorted_groups import ARM_ROWS
 
 CELLS_AT_ONCE = 1_000_000
 SIGNS = {"up": (1, 1), "down": (-1, -1), "both": (1, -1)}

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from graysift.outliers.comparison import Comparison
-from graysift.outliers.evidence import Evidence
+from graysift.outliers.inference.evidence import Evidence
+from graysift.outliers.inference.significance import benjamini_hochberg, calibrated_ranks, raw_ranks
 from graysift.outliers.methods import ALPHA, PUGH, SMALLEST_GROUP, TOP
 from graysift.outliers.people import deviations
-from graysift.outliers.significance import benjamini_hochberg, calibrated_ranks, raw_ranks
 from graysift.outliers.statistics import group_sizes, is_constant
 
 AGREEMENT = 3

@@ -9,7 +9,7 @@ import pandas as pd
 from numba import njit
 
 from graysift.outliers.comparison import check_count
-from graysift.outliers.evidence import thread_pool
+from graysift.outliers.inference.evidence import thread_pool
 from graysift.outliers.methods import ALPHA
 from graysift.outliers.statistics import Panel, Settings, slices
 from graysift.progress import track

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graysift.outliers.lanes import (
+from graysift.outliers.published.lanes import (
     Lanes,
     absolute,
     anywhere,

@@ -7,8 +7,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from graysift.outliers.comparison import check_count
-from graysift.outliers.permutations import Permutations
-from graysift.outliers.significance import Null, StepDown
+from graysift.outliers.inference.permutations import Permutations
+from graysift.outliers.inference.significance import Null, StepDown
 from graysift.outliers.statistics import CELLS_AT_ONCE, Panel, Settings, panels, slices
 from graysift.progress import track
 

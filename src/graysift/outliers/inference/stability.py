@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from graysift.outliers import exchange
+from graysift.outliers.adjustment import covariates as exchange
 from graysift.outliers.comparison import Comparison
-from graysift.outliers.evidence import Evidence, thread_pool
+from graysift.outliers.inference.evidence import Evidence, thread_pool
 from graysift.outliers.methods import ALPHA, TOP
 from graysift.outliers.statistics import CELLS_AT_ONCE, Settings, panels, slices
 from graysift.progress import track

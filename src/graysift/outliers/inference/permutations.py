@@ -6,7 +6,7 @@ from concurrent.futures import Executor
 import numpy as np
 from numba import njit
 
-from graysift.outliers.lanes import LANES
+from graysift.outliers.published.lanes import LANES
 from graysift.outliers.statistics import Panel, slices
 
 MOST_AT_ONCE = 1024

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graysift.outliers.lanes import (
+from graysift.outliers.published.lanes import (
     Lanes,
     absolute,
     every,
@@ -20,7 +20,7 @@ from graysift.outliers.lanes import (
     store,
     where,
 )
-from graysift.outliers.sorted_groups import (
+from graysift.outliers.published.sorted_groups import (
     Group,
     count_above,
     fence,

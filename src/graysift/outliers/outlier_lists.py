@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from graysift.outliers.comparison import Comparison
-from graysift.outliers.evidence import Evidence
+from graysift.outliers.inference.evidence import Evidence
 from graysift.outliers.statistics import CELLS_AT_ONCE, slices
 
 

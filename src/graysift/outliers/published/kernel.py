@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from graysift.outliers import formulas, lanes, sorted_groups
-from graysift.outliers.formulas import (
+from graysift.outliers.published import formulas, lanes, sorted_groups
+from graysift.outliers.published.formulas import (
     MAD_TO_SD,
     Design,
     Pooled,
@@ -21,7 +21,7 @@ from graysift.outliers.formulas import (
     block_statistics,
     group_of,
 )
-from graysift.outliers.lanes import (
+from graysift.outliers.published.lanes import (
     LANES,
     Lanes,
     absolute,
@@ -31,7 +31,7 @@ from graysift.outliers.lanes import (
     step,
     store,
 )
-from graysift.outliers.sorted_groups import Group, fence, flipped, mad, quantile, sort
+from graysift.outliers.published.sorted_groups import Group, fence, flipped, mad, quantile, sort
 
 EPSILON = float(np.finfo(np.float64).eps)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graysift.outliers.mixture_kernel import HYPOTHESES, UNIT, Z, as_table
+from graysift.outliers.mixture.kernel import HYPOTHESES, UNIT, Z, as_table
 
 
 class Shape(NamedTuple):

@@ -11,8 +11,7 @@ from itertools import product
 
 import numpy as np
 
-from graysift.outliers import mixture_kernel as kernel
-from graysift.outliers import mixture_model as model
+from graysift.outliers.mixture import kernel, model
 
 Signs = tuple[int, ...]
 """For each group, the reference first: 1 if it is raised, −1 if lowered, 0 if unaffected."""

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from graysift.errors import InputError, some
-from graysift.outliers import propensity
-from graysift.outliers.regression import residuals
+from graysift.outliers.adjustment import propensity
+from graysift.outliers.adjustment.regression import residuals
 
 ALWAYS_HALVED = 24
 NEVER_HALVED = 5

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graysift.outliers.regression import residuals
+from graysift.outliers.adjustment.regression import residuals
 
 MOST_SITES = 200
 FEW_TERMS = 4

@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
 
-from graysift.outliers.lanes import instruction, step
+from graysift.outliers.published.lanes import instruction, step
 
 HYPOTHESES = 16
 """The width of a table, so that a row is one cache line. Time grows with it."""

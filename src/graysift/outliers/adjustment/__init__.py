@@ -1,0 +1,1 @@
+"""Covariates and blocks: their effect on the values, and on who may swap labels."""

@@ -1,0 +1,1 @@
+"""From statistics to p-values and ranks, by permutation."""

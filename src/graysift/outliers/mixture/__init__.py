@@ -1,0 +1,1 @@
+"""The mixture statistic: is a share of a group shifted?"""
