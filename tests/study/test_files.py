@@ -3,7 +3,7 @@
 import pytest
 
 from graysift import InputError
-from graysift.study.config import FromColumn
+from graysift.study.config_inputs import FromColumn
 from graysift.study.files import find_files
 from graysift.study.study import Study
 from tests.studies import write_config

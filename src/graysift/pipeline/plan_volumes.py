@@ -19,7 +19,7 @@ from graysift.pipeline.fingerprints import file_digest, stamps
 from graysift.pipeline.jobs import Planned
 from graysift.stages import inputs
 from graysift.stages.job import Job
-from graysift.study.config import Atlas, Images, Measures
+from graysift.study.config_inputs import Atlas, Images, Measures
 from graysift.study.files import SUBJECT, find_files
 from graysift.study.study import Study
 

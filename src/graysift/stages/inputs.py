@@ -60,7 +60,7 @@ def visits(job: Job) -> "Visits":
 
 
 def measures(job: Job) -> "Measured":
-    from graysift.study.config import Measures
+    from graysift.study.config_inputs import Measures
     from graysift.study.measures import read_measures
 
     settings = job.settings

@@ -5,24 +5,16 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     field_validator,
     model_validator,
 )
 
 from graysift import limits
-from graysift.errors import suggestion
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
-
-
-def _lowered(value: Any) -> Any:
-    return value.lower() if isinstance(value, str) else value
+from graysift.settings import AnyCase, Direction, Section, Texts, as_list
+from graysift.study.config_inputs import Atlas, Icv, Images, Measures
+from graysift.study.where import Where
 
 
 def _safe_name(name: str) -> str:
@@ -34,98 +26,6 @@ def _safe_name(name: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(_safe_name)]
-Texts = Annotated[
-    list[str], BeforeValidator(_listed, json_schema_input_type=list[Any] | str | float)
-]
-AnyCase = BeforeValidator(_lowered)
-Direction = Annotated[Literal["up", "down", "both"], AnyCase]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid",
-        coerce_numbers_to_str=True,
-        allow_inf_nan=False,
-        defer_build=True,
-    )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, given: Any) -> Any:
-        """An empty key takes its default. An unknown one is reported beside any other fault."""
-        if not isinstance(given, dict):
-            return given
-        return {
-            key: value if key in cls.model_fields else suggestion(str(key), cls.model_fields)
-            for key, value in given.items()
-            if value is not None or key not in cls.model_fields
-        }
-
-
-class Range(Section):
-    min: float | None = None
-    max: float | None = None
-
-
-Where = dict[str, Range | Texts]
-
-
-class FromColumn(Section):
-    column: str
-
-
-class Images(Section):
-    gm: str | FromColumn
-    kind: Annotated[Literal["modulated", "modulated_nonlinear", "unmodulated", "native"], AnyCase]
-    threshold: float | None = None
-    label: int | None = None
-    deformation: str | FromColumn | None = None
-    where: Where = {}
-    check_duplicates: bool = True
-    batch_size: int = Field(512, ge=1, le=1000)
-
-
-class Measures(Section):
-    tables: Texts = Field(min_length=1)
-    regions: str | None = None
-    unit: str | None = None
-    zero_is_missing: bool | None = None
-    where: Where = {}
-
-    @field_validator("regions")
-    @classmethod
-    def _compiles(cls, pattern: str | None) -> str | None:
-        try:
-            re.compile(pattern or "")
-        except re.error as error:
-            raise ValueError(f"this is not a regular expression: {error}") from None
-        return pattern
-
-
-class Atlas(Section):
-    image: str
-    labels: str | None = None
-    split_hemispheres: bool = False
-
-
-class Icv(Section):
-    column: str | None = None
-    files: str | FromColumn | None = None
-    wm: str | FromColumn | None = None
-    csf: str | FromColumn | None = None
-    method: Annotated[Literal["ratio", "residual", "none"], AnyCase] | None = None
-
-    @property
-    def has_source(self) -> bool:
-        return any((self.column, self.files, self.wm))
-
-    @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        if (self.wm is None) != (self.csf is None):
-            raise ValueError("give both `wm` and `csf`, since ICV is GM + WM + CSF")
-        if sum(map(bool, (self.column, self.files, self.wm))) > 1:
-            raise ValueError("give one source: `column`, or `files`, or `wm` and `csf`")
-        return self
 
 
 class Trajectory(Section):
@@ -150,7 +50,7 @@ class Grouping(Section):
     trajectory: Trajectory | None = None
     column: str | None = None
     levels: dict[str, Texts] | None = None
-    cuts: Annotated[list[float], BeforeValidator(_listed)] | None = Field(None, min_length=1)
+    cuts: Annotated[list[float], BeforeValidator(as_list)] | None = Field(None, min_length=1)
     quantiles: int | list[float] | None = None
     names: Texts | None = None
 
@@ -190,7 +90,7 @@ class Comparison(Section):
 
 class Figures(Section):
     formats: Annotated[
-        list[Annotated[Literal["png", "svg", "pdf"], AnyCase]], BeforeValidator(_listed)
+        list[Annotated[Literal["png", "svg", "pdf"], AnyCase]], BeforeValidator(as_list)
     ] = ["png"]
 
     @field_validator("formats")

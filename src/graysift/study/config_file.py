@@ -3,16 +3,14 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import yaml
 from pydantic import ValidationError
 
 from graysift.errors import InputError, listing
+from graysift.settings import describe
 from graysift.study.config import Config
-
-if TYPE_CHECKING:
-    from pydantic_core import ErrorDetails
 
 
 class _TextLoader(yaml.SafeLoader):
@@ -54,7 +52,7 @@ def read_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Confi
         return Config.model_validate(given)
     except ValidationError as error:
         raise InputError(
-            f"{path}: please correct these settings.\n{listing(_describe(error, given))}"
+            f"{path}: please correct these settings.\n{listing(describe(error, given))}"
         ) from None
 
 
@@ -64,43 +62,3 @@ def _merged(base: dict[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
         nested = isinstance(value, dict) and isinstance(base.get(key), dict)
         merged[key] = _merged(base[key], value) if nested else value
     return merged
-
-
-def _describe(error: ValidationError, given: Any) -> list[str]:
-    """One line for each faulty key. Where a key takes several forms, the deepest fault counts."""
-    faults: dict[tuple[str, ...], str] = {}
-    for details in error.errors():
-        faults.setdefault(_keys_to(details, given), _cause(details))
-    return [
-        f"{'.'.join(keys) or 'top level'}: {cause}"
-        for keys, cause in faults.items()
-        if not keys or not any(len(o) > len(keys) and o[: len(keys)] == keys for o in faults)
-    ]
-
-
-def _keys_to(details: "ErrorDetails", given: Any) -> tuple[str, ...]:
-    """The error's place in the user's own keys, without the names of pydantic's alternatives."""
-    keys = []
-    for step in details["loc"]:
-        is_last = step is details["loc"][-1]
-        if isinstance(given, dict) and (
-            step in given or (is_last and details["type"] == "missing")
-        ):
-            keys.append(str(step))
-            given = given.get(step)
-        elif step == "[key]":
-            keys[-1] = f"`{keys[-1]}`"
-    return tuple(keys)
-
-
-def _cause(details: "ErrorDetails") -> str:
-    match details["type"]:
-        case "extra_forbidden":
-            return f"unknown key.{details['input']}"
-        case "missing":
-            return "this is required."
-        case "value_error":
-            return f"{details['ctx']['error']}."
-        case "model_type" | "dict_type":
-            return f"should hold `key: value` pairs, not `{details['input']}`."
-    return f"{details['msg'].removeprefix('Input ')}, not `{details['input']}`."

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from graysift.errors import listing
-from graysift.study.config import FromColumn
+from graysift.study.config_inputs import FromColumn
 from graysift.study.ids import near_misses
 from graysift.study.study import Study
 

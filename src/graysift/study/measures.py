@@ -9,7 +9,7 @@ import numpy as np
 
 from graysift import limits
 from graysift.errors import InputError, Problems, listing, some
-from graysift.study.config import Measures
+from graysift.study.config_inputs import Measures
 from graysift.study.ids import near_misses, person_key, read_ids
 from graysift.study.layout import folded
 from graysift.study.sources import TableSource

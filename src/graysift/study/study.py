@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from graysift.errors import InputError, listing
-from graysift.study.config import Config, Range, Where
+from graysift.study.config import Config
 from graysift.study.config_file import read_config
 from graysift.study.ids import person_key, read_ids, with_near_misses
 from graysift.study.labels import match_label, read_labels
 from graysift.study.sources import TableSource
 from graysift.study.tables import EVERY_COLUMN, Table
+from graysift.study.where import Range, Where
 
 
 class Study:
