@@ -16,7 +16,13 @@ from graysift.report.methods_text import Section
 from graysift.report.results import ComparisonResults, Results
 
 TEMPLATES = Path(__file__).with_name("templates")
-COLUMNS = TEMPLATES / "columns.tsv"
+
+
+def described_columns() -> str:
+    """columns.tsv: each stage's description of its own tables, under one header."""
+    paths = sorted((TEMPLATES / "columns").glob("*.tsv"))
+    parts = [path.read_text(encoding="utf-8").partition("\n") for path in paths]
+    return parts[0][0] + "\n" + "".join(rows for _, _, rows in parts)
 
 
 def render(results: Results, brain_maps: Mapping[str, bytes], methods: list[Section]) -> str:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import shutil
 
 import deflate
 import numpy as np
@@ -29,7 +28,7 @@ def run(job: Job) -> None:
     html = page.render(results, _write_maps(job, results), methods)
     job.create("report.html").write_text(html, encoding="utf-8")
     job.create("methods.txt").write_text(methods_text.as_text(methods), encoding="utf-8")
-    shutil.copyfile(page.COLUMNS, job.create("columns.tsv"))
+    job.create("columns.tsv").write_text(page.described_columns(), encoding="utf-8")
 
 
 def _results(job: Job) -> Results:
