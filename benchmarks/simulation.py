@@ -5,7 +5,6 @@ noise and one set of unshifted markers a repeat.
 """
 
 import resource
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -56,7 +55,7 @@ def numpy_auc(scenario, numpy_statistics, seed=0):
 
 
 def compare(label, full, numpy_statistics=tuned_statistics):
-    few = replace(full, repeats=2)
+    few = full.model_copy(update={"repeats": 2})
     (seconds, power), (numpy_seconds, theirs) = in_turn(
         lambda: simulate(few, threads=1), lambda: numpy_auc(few, numpy_statistics), rounds=6
     )
@@ -72,7 +71,7 @@ def main():
     for sizes in ((20, 20), (20, 20, 20)):
         full = Scenario(sizes=sizes)
         compare(f"{len(sizes)} groups, every method, beside tuned NumPy", full)
-        compare("  without mixture", replace(full, methods=full.methods[1:]))
+        compare("  without mixture", Scenario(sizes=sizes, methods=full.methods[1:]))
         print(f"  all 100 repeats: {cpu_seconds(partial(simulate, full, threads=1))[0]:.1f} s")
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
 

@@ -226,7 +226,7 @@ VALUES, GROUPS = cohort()
         ({"where": VALUES["r0"]}, "True or False"),
         ({"covariates": VALUES.assign(age=np.inf)}, "`age` has an infinite"),
         ({"blocks": GROUPS}, "cannot be tested"),
-        ({"permutations": 1.5}, "whole number"),
+        ({"permutations": 1.5}, "integer"),
         ({"permutations": 10**9}, "past the limit"),
         ({"seed": -1}, "seed"),
         ({"threads": 0}, "threads"),
@@ -247,5 +247,5 @@ def test_nullable_and_whole_number_columns_are_numbers():
 
 
 def test_default_methods_are_mixture_and_pughs():
-    assert choose_methods(None, 1) == ("mixture", *PUGH[:7])
-    assert choose_methods(None, 2) == ("mixture", *PUGH[7:])
+    assert choose_methods(None, 1) == ["mixture", *PUGH[:7]]
+    assert choose_methods(None, 2) == ["mixture", *PUGH[7:]]

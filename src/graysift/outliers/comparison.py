@@ -1,8 +1,8 @@
-"""Check what `rank_regions` was given, join it by person, and decide who takes part."""
+"""Check what a comparison was given, join it by person, and decide who takes part."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
-from numbers import Integral, Real
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,9 @@ import pandas as pd
 
 from graysift import limits
 from graysift.errors import InputError, some, suggestion
-from graysift.outliers.methods import DIRECTIONS, MOST_GROUPS, choose_methods
-from graysift.outliers.statistics import Settings
+from graysift.outliers.adjustment.covariates import adjust, alone, strata
+from graysift.outliers.methods import SMALLEST_GROUP
+from graysift.outliers.settings import Contrast
 
 LARGEST_VALUE = 1e100  # so that sums of squares stay finite
 
@@ -20,7 +21,7 @@ LARGEST_VALUE = 1e100  # so that sums of squares stay finite
 class Comparison:
     """The people who take part, sorted by ID so that no result depends on the order of rows."""
 
-    values: pd.DataFrame  # people × regions, float64
+    raw: pd.DataFrame  # people × regions, float64, as given
     names: tuple[Hashable, ...]  # of the groups, reference first
     codes: np.ndarray  # each person's place in `names`
     covariates: pd.DataFrame | None
@@ -30,46 +31,78 @@ class Comparison:
     @property
     def groups(self) -> pd.Series:
         labels = pd.Categorical.from_codes(self.codes, pd.Index(self.names))
-        return pd.Series(labels, index=self.values.index, name="group")
+        return pd.Series(labels, index=self.raw.index, name="group")
+
+    @property
+    def testable(self) -> bool:
+        """Whether every group has enough people."""
+        return bool(np.bincount(self.codes, minlength=len(self.names)).min() >= SMALLEST_GROUP)
+
+    @property
+    def adjusted(self) -> bool:
+        return self.testable and not (self.covariates is None and self.blocks is None)
+
+    @cached_property
+    def values(self) -> pd.DataFrame:
+        """What is tested: `raw` less the effects of covariates and blocks."""
+        if not self.adjusted:
+            return self.raw
+        cells = adjust(self.raw.to_numpy(), self.covariates, self.blocks)
+        return pd.DataFrame(cells, index=self.raw.index, columns=self.raw.columns, copy=False)
+
+    @cached_property
+    def strata(self) -> np.ndarray:
+        """Each person's stratum, from 0. Labels may be permuted within one."""
+        if not self.adjusted:
+            return np.zeros(len(self.codes), dtype=np.intp)
+        return strata(self.codes, self.covariates, self.blocks)
+
+    def without(self, people: pd.Series, reason: str) -> "Comparison":
+        """The comparison less those who are True in `people`, and whoever that leaves alone."""
+        leaving = marked(reason, people, self.raw.index)
+        return _without_lone_people(_leave_out(self, np.where(leaving, reason, "")))
 
 
-def check_settings(
-    reference: Hashable,
-    directions: Mapping[Any, str],
-    methods: Sequence[str] | None,
-    fence: float,
-    copa_percentile: float,
-) -> Settings:
-    if not isinstance(directions, Mapping) or not directions:
+def prepare(
+    values: pd.DataFrame,
+    groups: pd.Series,
+    contrast: Contrast,
+    covariates: pd.DataFrame | pd.Series | None = None,
+    blocks: pd.Series | None = None,
+    where: pd.Series | None = None,
+) -> Comparison:
+    """Check the tables, join them by person, and leave out whoever cannot take part."""
+    return _without_lone_people(join(values, groups, contrast.names, covariates, blocks, where))
+
+
+def _without_lone_people(comparison: Comparison) -> Comparison:
+    """Whoever is alone in a block or category has nobody to be compared with."""
+    if not comparison.adjusted:
+        return comparison
+    reasons = alone(comparison.covariates, comparison.blocks, len(comparison.codes))
+    rest = _leave_out(comparison, reasons)
+    if not rest.testable:
         raise InputError(
-            "directions: name each group to compare with the reference, and the way that its "
-            "outliers go, as in {'patients': 'down'}."
+            f"The comparison cannot be tested: {np.count_nonzero(reasons):,} of its "
+            f"{len(reasons):,} people are {' or '.join(sorted(set(reasons) - {''}))}, which leaves "
+            f"a group with fewer than {SMALLEST_GROUP}. Use larger blocks, or fewer covariates."
         )
-    if reference in directions:
-        raise InputError(f"directions: `{reference}` is the reference group. Remove it from them.")
-    limits.refuse_past(
-        MOST_GROUPS, len(directions) + 1, "groups", "directions", "Split the comparison."
+    return rest
+
+
+def _leave_out(comparison: Comparison, reasons: np.ndarray) -> Comparison:
+    kept = reasons == ""
+    if kept.all():
+        return comparison
+    listed = pd.DataFrame({"participant_id": comparison.raw.index[~kept], "reason": reasons[~kept]})
+    return replace(
+        comparison,
+        raw=comparison.raw[kept],
+        codes=comparison.codes[kept],
+        covariates=None if comparison.covariates is None else comparison.covariates[kept],
+        blocks=None if comparison.blocks is None else comparison.blocks[kept],
+        left_out=pd.concat([comparison.left_out, listed], ignore_index=True).infer_objects(),
     )
-    for group, direction in directions.items():
-        if direction not in DIRECTIONS:
-            raise InputError(
-                f"directions: `{group}` has {direction!r}.{suggestion(str(direction), DIRECTIONS)} "
-                "Use up, down or both."
-            )
-    if not isinstance(fence, Real) or not 0 <= fence < np.inf:
-        raise InputError(f"fence: {fence!r} is not a number of IQRs. Use 1 (Pugh) or 1.5 (Tukey).")
-    if not isinstance(copa_percentile, Real) or not 50 <= copa_percentile <= 100:
-        raise InputError(
-            f"copa_percentile: {copa_percentile!r} is not from 50 to 100. The usual ones are 75, "
-            "90 and 95, whatever the direction."
-        )
-    chosen = choose_methods(methods, len(directions))
-    return Settings(chosen, tuple(directions.values()), float(fence), float(copa_percentile))
-
-
-def check_count(name: str, count: object, least: int = 0) -> None:
-    if isinstance(count, bool) or not isinstance(count, Integral) or int(count) < least:
-        raise InputError(f"{name}: {count!r} is not a whole number of at least {least}.")
 
 
 def join(
@@ -91,9 +124,7 @@ def join(
 
     reasons = {"no group": labels.isna(), "in a group that is not compared": codes < 0}
     if where is not None:
-        reasons["not selected by `where`"] = ~_selected(
-            _aligned("where", where, pd.Series, everyone)
-        )
+        reasons["not selected by `where`"] = ~marked("where", where, everyone)
     if covariates is not None:
         covariates = _aligned("covariates", covariates, pd.DataFrame, everyone).infer_objects()
         _check_covariates(covariates)
@@ -110,10 +141,11 @@ def join(
         {
             "participant_id": [*everyone[~kept], *absent[_by_id(absent)]],
             "reason": [*reason[~kept].tolist(), *["no value in any region"] * len(absent)],
-        }
-    )
+        },
+        dtype=object,
+    ).infer_objects()
     return Comparison(
-        values=_as_numbers(values.take(values.index.get_indexer(everyone[kept]))),
+        raw=_as_numbers(values.take(values.index.get_indexer(everyone[kept]))),
         names=names,
         codes=codes[kept],
         covariates=None if covariates is None or covariates.empty else covariates[kept],
@@ -126,7 +158,7 @@ def posterior_chances(
     posteriors: pd.DataFrame, pool: Comparison, names: tuple[Hashable, ...]
 ) -> np.ndarray:
     """The pool's people × the groups `names`. Those without posteriors stay in their own group."""
-    aligned = _aligned("posteriors", posteriors, pd.DataFrame, pool.values.index)
+    aligned = _aligned("posteriors", posteriors, pd.DataFrame, pool.raw.index)
     aligned = aligned.rename(columns={f"posterior_{name}": name for name in names})
     if absent := [name for name in names if name not in aligned]:
         raise InputError(
@@ -196,10 +228,13 @@ def _check_group_names(groups: pd.Series, names: tuple[Hashable, ...]) -> None:
             )
 
 
-def _selected(where: pd.Series) -> np.ndarray:
-    if pd.api.types.infer_dtype(where.dropna()) not in ("boolean", "empty"):
-        raise InputError("where: it must hold True or False for each person, as `age >= 60` does.")
-    return where.astype("boolean").to_numpy(dtype=bool, na_value=False)
+def marked(name: str, marks: pd.Series, people: pd.Index) -> np.ndarray:
+    """Which of `people` are True in `marks`. Whoever is blank or absent there is not."""
+    _check_labelled(name, marks, pd.Series)
+    marks = marks.reindex(people) if marks.empty else _aligned(name, marks, pd.Series, people)
+    if pd.api.types.infer_dtype(marks.dropna()) != "boolean" and marks.notna().any():
+        raise InputError(f"{name}: it must hold True or False for each person, like `age >= 60`.")
+    return marks.astype("boolean").to_numpy(dtype=bool, na_value=False)
 
 
 def _check_covariates(covariates: pd.DataFrame) -> None:

@@ -53,23 +53,22 @@ def default_methods(n_compared: int) -> tuple[str, ...]:
     return tuple(name for name in valid_methods(n_compared) if name == "mixture" or name in PUGH)
 
 
-def choose_methods(methods: Sequence[str] | None, n_compared: int) -> tuple[str, ...]:
+def choose_methods(methods: Sequence[str] | None, n_compared: int) -> list[str]:
     """The methods asked for, checked and each named once; with None, the default ones."""
     if methods is None:
-        return default_methods(n_compared)
+        return list(default_methods(n_compared))
     valid = valid_methods(n_compared)
-    chosen = tuple(dict.fromkeys([methods] if isinstance(methods, str) else methods))
-    choices = f"Choose from {', '.join(valid)}."
+    chosen = list(dict.fromkeys(methods))
+    choices = f"Choose from {', '.join(valid)}"
     if not chosen:
-        raise InputError(f"methods: the list is empty. {choices}")
+        raise InputError(f"the list is empty. {choices}")
     for name in chosen:
         if name in valid:
             continue
         if name in TWO_GROUP or name in MULTI_GROUP:
             size = "two groups" if name in TWO_GROUP else "three or more groups"
             raise InputError(
-                f"methods: `{name}` compares {size}, and this comparison has "
-                f"{n_compared + 1}. {choices}"
+                f"`{name}` compares {size}, and this comparison has {n_compared + 1}. {choices}"
             )
-        raise InputError(f"methods: `{name}` is unknown.{suggestion(str(name), valid)} {choices}")
+        raise InputError(f"`{name}` is unknown.{suggestion(str(name), valid)} {choices}")
     return chosen

@@ -1,29 +1,20 @@
 """Rank regions by the evidence that a subset of a group is abnormal in them."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from graysift import limits
-from graysift.errors import InputError
 from graysift.outliers import tables
-from graysift.outliers.adjustment import covariates as exchange
-from graysift.outliers.comparison import (
-    Comparison,
-    check_count,
-    check_settings,
-    join,
-    posterior_chances,
-)
+from graysift.outliers.comparison import join, posterior_chances, prepare
 from graysift.outliers.inference.evidence import Evidence
 from graysift.outliers.inference.permutations import Permutations
 from graysift.outliers.inference.stability import Membership, Stability
-from graysift.outliers.methods import SMALLEST_GROUP
 from graysift.outliers.outlier_lists import outlier_tables
+from graysift.outliers.settings import RankSettings
+from graysift.outliers.statistics import Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,30 +114,28 @@ def rank_regions(
         >>> result = rank_regions(volumes, groups, reference="control", directions={"mci": "down"})
         >>> result.regions.head()
     """
-    settings = check_settings(reference, directions, methods, fence, copa_percentile)
-    for name, count in {"permutations": permutations, "seed": seed, "stability": stability}.items():
-        check_count(name, count)
-    limits.refuse_past(
-        limits.PERMUTATIONS, permutations, "permutations", "permutations", "Use fewer."
+    settings = RankSettings.checked(
+        reference=reference,
+        directions=directions,
+        methods=methods,
+        permutations=permutations,
+        seed=seed,
+        fence=fence,
+        copa_percentile=copa_percentile,
+        stability=stability,
     )
-    if stability and not permutations:
-        raise InputError("stability: its draws are judged against permutations. Run some.")
-
-    names = (reference, *directions)
-    joined = partial(join, values, groups, covariates=covariates, blocks=blocks, where=where)
-    comparison, strata, adjusted = _make_exchangeable(joined(names))
-    membership = None
+    comparison = prepare(values, groups, settings, covariates, blocks, where)
+    names, stability, membership = settings.names, settings.stability, None
     if stability and posteriors is not None:
-        pool = joined(
-            (*names, *(group for group in groups.dropna().unique() if group not in names))
-        )
+        others = (group for group in groups.dropna().unique() if group not in names)
+        pool = join(values, groups, (*names, *others), covariates, blocks, where)
         membership = Membership(pool, posterior_chances(posteriors, pool, names))
     headline = "mixture" if "mixture" in settings.methods else settings.methods[0]
     evidence = Evidence(
         comparison.values.to_numpy(),
         comparison.codes,
-        settings,
-        Permutations(strata, permutations, seed),
+        Settings(tuple(settings.methods), settings.ways, settings.fence, settings.copa_percentile),
+        Permutations(comparison.strata, settings.permutations, settings.seed),
         threads,
         keep_null=headline if stability else None,
     )
@@ -163,19 +152,6 @@ def rank_regions(
         regions=regions,
         values=comparison.values,
         groups=comparison.groups,
-        adjusted=adjusted,
+        adjusted=comparison.adjusted,
         left_out=comparison.left_out,
     )
-
-
-def _make_exchangeable(comparison: Comparison) -> tuple[Comparison, np.ndarray, bool]:
-    """The comparison with its values adjusted, the strata to permute in, and whether it was."""
-    codes, covariates, blocks = comparison.codes, comparison.covariates, comparison.blocks
-    too_small = np.bincount(codes, minlength=len(comparison.names)).min() < SMALLEST_GROUP
-    if too_small or (covariates is None and blocks is None):
-        return comparison, np.zeros(len(codes), dtype=np.intp), False
-    strata = exchange.strata(codes, covariates, blocks)
-    raw = comparison.values
-    cells = exchange.adjust(raw.to_numpy(), covariates, blocks)
-    adjusted = pd.DataFrame(cells, index=raw.index, columns=raw.columns, copy=False)
-    return replace(comparison, values=adjusted), strata, True

@@ -3,17 +3,18 @@
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
+from numbers import Integral
 
 import numpy as np
 import pandas as pd
 from numba import njit
 
-from graysift.outliers.comparison import check_count
+from graysift.errors import InputError
 from graysift.outliers.inference.evidence import thread_pool
 from graysift.outliers.methods import ALPHA
 from graysift.outliers.statistics import Panel, Settings, slices
 from graysift.progress import track
-from graysift.simulation.power_scenario import Scenario
+from graysift.simulation.power_settings import Scenario
 
 __all__ = ["Power", "Scenario", "simulate"]
 
@@ -43,7 +44,8 @@ def simulate(scenario: Scenario, seed: int = 0, threads: int | None = None) -> P
     A repeat draws its noise once, and plants each cell's effect in it. So the cells of a grid
     differ by their effect alone, and a cell's result does not depend on which others are run.
     """
-    check_count("seed", seed)
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"seed: {seed!r} is not a whole number of at least 0.")
     sums = np.zeros(())
     with thread_pool(threads) as pool:
         batches = slices(scenario.repeats, REPEATS_AT_ONCE)
@@ -69,15 +71,15 @@ def draw_noise(scenario: Scenario, seed: int, repeat: int) -> np.ndarray:
 
 def planted_effects(scenario: Scenario) -> np.ndarray:
     """Cells × people: what is added to a shifted marker. k varies slowest."""
-    signs = [-1 if direction == "down" else 1 for direction in scenario.directions or ()]
-    per_mu = np.repeat([0, *np.multiply(signs, scenario.effects or ())], scenario.sizes)
+    signs = [-1 if direction == "down" else 1 for direction in scenario.directions]
+    per_mu = np.repeat([0, *np.multiply(signs, scenario.effects)], scenario.sizes)
     place = np.concatenate([np.arange(size) for size in scenario.sizes])
     return np.array([mu * per_mu * (place < k) for k, mu in product(scenario.k, scenario.mu)])
 
 
 def _repeat(scenario: Scenario, seed: int, repeat: int) -> np.ndarray:
     """Methods × cells × the scores of `_score`."""
-    settings = Settings(scenario.methods or (), scenario.directions or ())
+    settings = Settings(tuple(scenario.methods), tuple(scenario.directions))
     codes = np.repeat(np.arange(len(scenario.sizes)), scenario.sizes)
 
     def statistics(markers: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ def scenarios(job: Job) -> dict[str, Scenario]:
     checked = {}
     for name, fields in job.settings["scenarios"].items():
         try:
-            checked[name] = Scenario(**fields)
+            checked[name] = Scenario.checked(**fields)
         except InputError as error:
             raise InputError(f"scenario `{name}`: {error}") from None
     return checked

@@ -13,7 +13,7 @@ import pandas as pd
 
 from graysift.errors import InputError, some
 from graysift.outliers.adjustment import propensity
-from graysift.outliers.adjustment.regression import residuals
+from graysift.outliers.adjustment.regression import leverage, residuals
 
 ALWAYS_HALVED = 24
 NEVER_HALVED = 5
@@ -38,7 +38,8 @@ def adjust(
     """Residuals plus the grand mean of each region (people × regions; NaN stays NaN).
 
     One least-squares fit per region, on everyone observed in it and without the group, takes out
-    the covariates, the squares of the numeric ones and a mean per block.
+    the covariates, the squares of the numeric ones and a mean per block. A cell becomes NaN if
+    missing cells leave its person alone in a block or category there.
     """
     return adjuster(covariates, blocks, len(values))(values)
 
@@ -57,6 +58,8 @@ def _adjust(values: np.ndarray, terms: np.ndarray, block: np.ndarray) -> np.ndar
     width = max(1, CELLS_AT_ONCE // max(1, len(values)))
     for regions in _regions_by_missingness(values):
         people = np.flatnonzero(~np.isnan(values[:, regions[0]]))
+        if people.size:
+            people = people[~_fitted_exactly(terms[people], block[people])]
         if not people.size:
             continue
         for start in range(0, len(regions), width):
@@ -66,6 +69,23 @@ def _adjust(values: np.ndarray, terms: np.ndarray, block: np.ndarray) -> np.ndar
             for region, row in zip(chunk, rows, strict=True):
                 adjusted[region][people] = row
     return adjusted.T
+
+
+def alone(covariates: pd.DataFrame | None, blocks: pd.Series | None, n: int) -> np.ndarray:
+    """For each person, why adjustment would leave nothing of their values; empty if it would."""
+    block = _block_codes(blocks, n)
+    lone = _fitted_exactly(_terms(covariates, n), block)
+    causes = {"alone in their block": np.bincount(block)[block] == 1}
+    for name, column in () if covariates is None or not lone.any() else covariates.items():
+        terms = _terms(column.to_frame(), n)
+        causes[f"alone in their category of `{name}`"] = _fitted_exactly(terms, 0 * block)
+    causes["alone in their combination of covariates"] = lone
+    return np.select(list(causes.values()), list(causes), "")
+
+
+def _fitted_exactly(terms: np.ndarray, block: np.ndarray) -> np.ndarray:
+    """Who has a parameter to themselves, so that their residual is 0 whatever their value."""
+    return leverage(terms, block) > 1 - 1e-8
 
 
 def strata(
@@ -154,12 +174,12 @@ def _untestable(
     if blocks is not None:
         label = "the block" if blocks.name is None else f"the block `{blocks.name}`"
         suspects[label] = (_terms(None, n), _block_codes(blocks, n))
-    alone = [
+    enough = [
         name
         for name, (terms, block) in suspects.items()
         if propensity.overlap(propensity.fit(codes, terms, block)) < LEAST_OVERLAP
     ]
-    cause = " and ".join(alone) if alone else " together with ".join(suspects)
+    cause = " and ".join(enough) if enough else " together with ".join(suspects)
     return (
         f"The comparison cannot be tested: among these {n:,} people the group is all but "
         f"determined by {cause}, so their effects cannot be told apart. Compare people who overlap "

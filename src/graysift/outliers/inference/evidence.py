@@ -2,11 +2,12 @@
 
 import os
 from concurrent.futures import Executor, ThreadPoolExecutor
+from numbers import Integral
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from graysift.outliers.comparison import check_count
+from graysift.errors import InputError
 from graysift.outliers.inference.permutations import Permutations
 from graysift.outliers.inference.significance import Null, StepDown
 from graysift.outliers.statistics import CELLS_AT_ONCE, Panel, Settings, panels, slices
@@ -100,5 +101,6 @@ class Evidence:
 def thread_pool(threads: int | None) -> ThreadPoolExecutor:
     """A pool of `threads`; with None, of one for each core, up to eight."""
     threads = min(8, os.cpu_count() or 1) if threads is None else threads
-    check_count("threads", threads, least=1)
+    if not isinstance(threads, Integral) or threads < 1:
+        raise InputError(f"threads: {threads!r} is not a whole number of at least 1.")
     return ThreadPoolExecutor(threads)

@@ -1,6 +1,6 @@
 """Random relabellings of people within strata, and the statistics under them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 
 import numpy as np
@@ -16,7 +16,7 @@ LABELS_AT_ONCE = 4_000_000
 class Permutations:
     """`count` random orders of the people, which depend on the seed and the strata alone.
 
-    One order serves all regions. A region's labels are dealt out along it, stratum by stratum, to
+    One order serves all regions. A region's labels are given out along it, stratum by stratum, to
     the people who have a value there. So every group keeps its size in every region and stratum,
     and regions with different missing cells still get nearly the same relabelling.
     """
@@ -31,25 +31,35 @@ class Permutations:
 
     def fill(self, panels: Sequence[Panel], null: np.ndarray, pool: Executor) -> None:
         """Write the panels' statistics to `null` (methods × regions × `width`)."""
-        hands = [self._hand(panel) for panel in panels]
+        seatings = [self._seating(panel.people, panel.codes) for panel in panels]
 
         def run(batch: slice) -> None:
-            rng = np.random.default_rng([self.seed, batch.start])
-            orders = np.tile(self._by_stratum, (batch.stop - batch.start, 1))
-            _shuffle(
-                orders, self._stratum_ends, rng.integers(2**64, size=len(orders), dtype=np.uint64)
-            )
-            for panel, (seats, deck) in zip(panels, hands, strict=True):
-                panel.relabelled(_relabel(orders, seats, deck), null, batch.start)
+            orders = self._orders(batch)
+            for panel, seating in zip(panels, seatings, strict=True):
+                panel.relabelled(_relabel(orders, *seating), null, batch.start)
 
         list(pool.map(run, self._batches))
 
-    def _hand(self, panel: Panel) -> tuple[np.ndarray, np.ndarray]:
-        """Each person's column in the panel (-1 if none), and its labels in the order dealt."""
-        seats = np.full(len(self.strata), -1, dtype=np.int32)
-        seats[panel.people] = np.arange(len(panel.people))
-        deck = panel.codes[np.lexsort((panel.codes, self.strata[panel.people]))]
-        return seats, deck.astype(np.int8)
+    def labellings(
+        self, codes: np.ndarray, people: np.ndarray | None = None
+    ) -> Iterator[np.ndarray]:
+        """The permuted `codes` of `people` (by default all), in batches of labellings × people."""
+        seating = self._seating(np.arange(len(codes)) if people is None else people, codes)
+        for batch in self._batches:
+            if batch.start < self.count:
+                yield _relabel(self._orders(batch)[: self.count - batch.start], *seating)
+
+    def _orders(self, batch: slice) -> np.ndarray:
+        rng = np.random.default_rng([self.seed, batch.start])
+        orders = np.tile(self._by_stratum, (batch.stop - batch.start, 1))
+        _shuffle(orders, self._stratum_ends, rng.integers(2**64, size=len(orders), dtype=np.uint64))
+        return orders
+
+    def _seating(self, people: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Everyone's column among `people` (−1 if none), and their codes, sorted by stratum."""
+        columns = np.full(len(self.strata), -1, dtype=np.int32)
+        columns[people] = np.arange(len(people))
+        return columns, codes[np.lexsort((codes, self.strata[people]))].astype(np.int8)
 
 
 @njit(cache=True, nogil=True)
@@ -70,12 +80,12 @@ def _shuffle(orders: np.ndarray, stratum_ends: np.ndarray, seeds: np.ndarray) ->
 
 
 @njit(cache=True, nogil=True)
-def _relabel(orders: np.ndarray, seats: np.ndarray, deck: np.ndarray) -> np.ndarray:
-    labels = np.empty((len(orders), len(deck)), dtype=np.int8)
+def _relabel(orders: np.ndarray, columns: np.ndarray, sorted_codes: np.ndarray) -> np.ndarray:
+    labels = np.empty((len(orders), len(sorted_codes)), dtype=np.int8)
     for b in range(len(orders)):
-        dealt = np.uint64(0)
+        given = np.uint64(0)
         for person in orders[b]:
-            if seats[person] >= 0:
-                labels[b, np.uint64(seats[person])] = deck[dealt]
-                dealt += np.uint64(1)
+            if columns[person] >= 0:
+                labels[b, np.uint64(columns[person])] = sorted_codes[given]
+                given += np.uint64(1)
     return labels

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from graysift.outliers.adjustment import covariates as exchange
+from graysift.outliers.adjustment.covariates import adjuster
 from graysift.outliers.comparison import Comparison
 from graysift.outliers.inference.evidence import Evidence, thread_pool
 from graysift.outliers.methods import ALPHA, TOP
@@ -75,14 +75,14 @@ class Stability:
     def _regrouped(self, draws: int, membership: Membership) -> dict[str, np.ndarray]:
         """Draw everyone's group from their posterior probabilities, and adjust those drawn."""
         pool, cumulative = membership.pool, membership.chances.cumsum(axis=1)
-        values = pool.values.to_numpy()
+        values = pool.raw.to_numpy()
 
         def draw(rng: np.random.Generator) -> np.ndarray:
             codes = (rng.random((len(cumulative), 1)) >= cumulative).sum(axis=1)
             people = np.flatnonzero(codes < cumulative.shape[1])
             covariates = None if pool.covariates is None else pool.covariates.iloc[people]
             blocks = None if pool.blocks is None else pool.blocks.iloc[people]
-            adjust = exchange.adjuster(covariates, blocks, len(people))
+            adjust = adjuster(covariates, blocks, len(people))
             return self._by_chunk(
                 lambda chunk: adjust(_of_people(values, people, chunk)), codes[people]
             )
