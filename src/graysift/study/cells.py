@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,6 +12,10 @@ BLANKS = frozenset({"", "n/a", "na", "nan", "#n/a", "null", "."})
 _SPACES = str.maketrans({" ": None, "\u00a0": None, "\u202f": None, "'": None, "\u2212": "-"})
 _SPACED = re.compile(r"[-+\u2212]?(\d{1,3}([ \u00a0\u202f']\d{3})+|\d*)([.,]\d+)?([eE][-+]?\d+)?")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_NUMERAL = re.compile(
+    r"\s*[-+\u2212]?(\d{1,3}([ \u00a0\u202f'.,]\d{3})+|\d+|(?=[.,]\d))([.,]\d*)?([eE][-+]?\d+)?\s*"
+)
+_CAPPED = re.compile(r"(?P<side>[<>]=?|[≤≥])(?P<number>.+)|(?P<at_least>.+)\+")
 
 
 def _spelling(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -64,20 +69,40 @@ class NumberStyle:
         return float(cell.replace(thousands, "").replace(self.decimal, "."))
 
 
-_NEGATIVE_CODES = (-99999, -9999, -999, -888, -777, -99, -88, -77, -9, -8, -7, -4)
-_POSITIVE_CODES = (77, 88, 95, 96, 97, 98, 99, 777, 888, 995, 996, 997, 998, 999, 8888, 9999, 99999)
-LIKELY_CODES = (*_NEGATIVE_CODES, -1, *_POSITIVE_CODES)
+def as_cap(cell: str, style: NumberStyle) -> tuple[float, float] | None:
+    """The least and the most that a capped value, such as `89+`, `>1700` or `<8`, can be."""
+    match = _CAPPED.fullmatch(cell.strip())
+    try:
+        cap = style.read(match["number"] or match["at_least"]) if match else math.nan
+    except ValueError:
+        return None
+    if not match or math.isnan(cap):
+        return None
+    side = match["side"] or "≥"
+    way = math.inf if side[0] in ">≥" else -math.inf
+    nearest = math.nextafter(cap, way) if side in "<>" else cap
+    return min(nearest, way), max(nearest, way)
 
 
-def looks_like_a_code(code: float, lowest: float, highest: float) -> bool:
-    """Whether one of `LIKELY_CODES` stands apart from a column's other values."""
-    if code in _NEGATIVE_CODES and lowest >= 0:
-        return True
-    gap = max(code - highest, lowest - code)
-    if code == -1:  # Also a contrast code and a screening visit's time, so it must be far off.
-        return lowest > 2 and gap > highest - lowest
-    far = code > 2 * abs(highest) or code < lowest - abs(lowest) / 2
-    return far and gap > highest - lowest
+def way_out(cell: str, style: NumberStyle, otherwise: str) -> str:
+    """What to do with a cell that is no number. To call a capped one missing biases the rest."""
+    if as_cap(cell, style) is None:
+        return f"Write a plain number such as 1234.5, or {otherwise}."
+    return (
+        f"It is a capped value: write the cap itself ({cell.strip('<>=≤≥+ ')}) in its place. To "
+        "take it as missing would drop exactly the most extreme people."
+    )
+
+
+def mostly_numbers(cells: Iterable[str], style: NumberStyle) -> bool:
+    """Whether a column is numeric, so that its words are slips and not labels.
+
+    It is if most cells are numbers, or if many different numbers stand beside a few words.
+    """
+    counts = Counter(cell for cell in cells if cell.strip().casefold() not in BLANKS)
+    numbers = [cell for cell in counts if _NUMERAL.fullmatch(cell) or as_cap(cell, style)]
+    varied = len(numbers) >= max(10, 3 * (len(counts) - len(numbers)))
+    return varied or sum(counts[cell] for cell in numbers) > counts.total() / 2
 
 
 _DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y")

@@ -5,7 +5,6 @@ sits in memory as text.
 """
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
@@ -18,12 +17,13 @@ from graysift.study import layout
 from graysift.study.cells import (
     BLANKS,
     DATE_FORMATS,
-    LIKELY_CODES,
     NumberStyle,
     as_date,
-    looks_like_a_code,
+    mostly_numbers,
+    way_out,
 )
 from graysift.study.layout import Row, clean, folded
+from graysift.study.missing_codes import find_codes
 
 if TYPE_CHECKING:
     from numpy import ndarray
@@ -121,8 +121,7 @@ class Table:
 
     def holds_numbers(self, column: str) -> bool:
         """Whether most of the column is numbers, so that the rest are slips and not labels."""
-        counts = Counter(label for label in self.categories(column) if label is not None)
-        return sum(n for label, n in counts.items() if _is_float(label)) > counts.total() / 2
+        return mostly_numbers(filter(None, self.categories(column)), self._style)
 
     def numbers(self, columns: Sequence[str]) -> "ndarray":
         """Rows × `columns` as floats, NaN where missing."""
@@ -228,8 +227,8 @@ class Table:
             if cell.strip() in self._codes(column):
                 return math.nan
             raise InputError(
-                f"{self.path}, line {line}, column `{column}`: `{cell.strip()}` {cause}. Write a "
-                "plain number such as 1234.5, or declare the cell's text under `missing:`."
+                f"{self.path}, line {line}, column `{column}`: `{cell.strip()}` {cause}. "
+                + way_out(cell, self._style, "declare the cell's text under `missing:`")
             ) from None
 
     def _blank_codes(self, column: str, values: "ndarray") -> None:
@@ -246,16 +245,12 @@ class Table:
             )
         if folded(column) in self._missing and not self._missing[folded(column)]:
             return
-        suspect = np.isin(values, LIKELY_CODES)
-        others = values[~suspect & ~np.isnan(values)]
-        for code in np.unique(values[suspect]) if others.size else ():
-            if looks_like_a_code(code, others.min(), others.max()):
-                raise InputError(
-                    f"{self.path}, line {self.lines[int((values == code).argmax())]}, column "
-                    f"`{column}`: {code:g} looks like a code for a missing value (the rest run "
-                    f"from {others.min():g} to {others.max():g}). Declare it with `missing: "
-                    f"{{{column}: [{code:g}]}}`, or with `{column}: []` say that it is real."
-                )
+        if codes := find_codes(values.tolist()):
+            raise InputError(
+                f"{self.path}, line {self.lines[int((values == codes.values[0]).argmax())]}, "
+                f"column `{column}`: {codes}. Declare it with `missing: "
+                f"{{{column}: [{codes.listed}]}}`, or with `{column}: []` say that it is real."
+            )
 
 
 def _is_word(text: str) -> bool:
