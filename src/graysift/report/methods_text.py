@@ -7,9 +7,10 @@ from typing import Any
 
 from graysift import __version__
 from graysift.outliers.methods import ALPHA, NAMES, TOP
+from graysift.report import trajectory_text
 from graysift.report.findings import contrast
 from graysift.report.results import ComparisonResults, GroupingResults, Results
-from graysift.report.wording import counted, listed, number, people
+from graysift.report.wording import counted, listed, people
 
 Section = tuple[str, list[str]]
 """A heading and its paragraphs."""
@@ -44,8 +45,6 @@ _REFERENCES = {
     "Biostatistics 9(3), 411–418.",
     "Liu & Wu, 2007": "Liu F, Wu B (2007). Multi-group cancer outlier differential gene expression "
     "detection. Computational Biology and Chemistry 31(2), 65–71.",
-    "Nagin, 2005": "Nagin DS (2005). Group-Based Modeling of Development. Harvard "
-    "University Press.",
     "Obikee & Okoli": "Obikee AC, Okoli CN (n.d.). Evaluation of some outlier detection methods "
     "based on real life data application.",
     "Pugh, 2013": "Pugh NA (2013). The use of multiple group outlier detection methods to identify "
@@ -87,14 +86,17 @@ _HEAD_SIZE = {
 def methods_sections(results: Results) -> list[Section]:
     worded = [("Regional measures", _measures(results))] if results.scans is not None else []
     for name, grouping in results.groupings.items():
-        sentences = _trajectories(grouping) if grouping.fit else _column_groups(results, grouping)
+        sentences = (
+            trajectory_text.methods(grouping) if grouping.fit else _column_groups(results, grouping)
+        )
         worded.append((f"Groups: {name}", sentences))
     for name, comparison in results.comparisons.items():
         worded.append((f"Comparison: {name}", _comparison(results, comparison)))
     sections = [(heading, [" ".join(sentences)]) for heading, sentences in worded]
     sections.append(("Software", list(_software(results))))
     text = " ".join(paragraph for _, paragraphs in sections for paragraph in paragraphs)
-    cited = [reference for key, reference in _REFERENCES.items() if key in text]
+    references = _REFERENCES | trajectory_text.REFERENCES
+    cited = sorted(reference for key, reference in references.items() if key in text)
     return [*sections, ("References", cited)] if cited else sections
 
 
@@ -172,41 +174,6 @@ def _column_groups(results: Results, grouping: GroupingResults) -> Iterator[str]
         for row in grouping.groups.itertuples()
     ]
     yield f"People were grouped by “{grouping.settings['column']}” into {listed(groups)}."
-
-
-def _trajectories(grouping: GroupingResults) -> Iterator[str]:
-    assert grouping.fit is not None
-    rows = list(grouping.groups.itertuples())
-    model, about = grouping.settings["trajectory"], grouping.fit.about
-    chosen = grouping.fit.models.query("chosen").iloc[0]
-    degrees = grouping.groups["degree"]
-    yield (
-        f"A group-based trajectory model (Nagin, 2005) with {counted(len(rows), 'group')} was "
-        f"fitted by maximum likelihood to the scores (“{about['score_label']}”) of "
-        f"{people(len(grouping.members))}, with polynomials in time (“{about['time_label']}”) of "
-        f"degree {listed(degrees if degrees.nunique() > 1 else degrees[:1])}, and normal errors of "
-        "one variance."
-    )
-    ends = zip(("floor", "ceiling"), model["limits"], strict=True)
-    if limits := [f"a {end} of {limit:g}" for end, limit in ends if limit is not None]:
-        yield f"Scores were treated as censored at {listed(limits)}."
-    if model["random_intercept"]:
-        yield "Each person had a random intercept, with one SD for all groups."
-    if model["membership"]:
-        yield f"Membership was modelled by a multinomial logit on {listed(model['membership'])}."
-    yield (
-        f"Of {counted(int(chosen['starts']), 'start')}, {int(chosen['starts_at_best']):,} reached "
-        f"the best log-likelihood, {number(chosen['log_likelihood'], 7)} "
-        f"(BIC {number(chosen['bic'], 7)})."
-    )
-    if len(fitted := grouping.fit.models.dropna(subset="bic")) > 1:
-        best = fitted.loc[fitted["bic"].idxmin(), "groups"]
-        yield f"Among models with {listed(fitted['groups'])} groups, BIC was lowest with {best}."
-    groups = [f"“{r.group}” (n = {r.n:,}, mean posterior {r.mean_posterior:.2f})" for r in rows]
-    yield (
-        "Each person was assigned to their most probable group, and groups were ordered by fitted "
-        f"{model['order_by']}: {listed(groups)}."
-    )
 
 
 def _comparison(results: Results, comparison: ComparisonResults) -> Iterator[str]:

@@ -37,6 +37,16 @@ class TrajectoryResults:
 
 
 @dataclass(frozen=True, eq=False)
+class Part:
+    """What a further stage, such as `patterns`, wrote for a comparison."""
+
+    tables: dict[str, pd.DataFrame]
+    figures: dict[str, bytes]
+    """PNG files by name."""
+    about: dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
 class ComparisonResults:
     name: str
     settings: dict[str, Any]
