@@ -18,7 +18,8 @@ _MEASURES = {
     "volume": "",
     "": "",
 }
-_ENDING = rf"(?:[-_.](?P<measure>{'|'.join(filter(None, _MEASURES))}))?"
+# FreeSurfer's "Accumbens-area" is a volume.
+_ENDING = rf"(?:(?<!accumbens)[-_.](?P<measure>{'|'.join(filter(None, _MEASURES))}))?"
 _SPELLINGS = [
     re.compile(pattern + _ENDING)
     for pattern in (
