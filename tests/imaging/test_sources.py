@@ -2,7 +2,20 @@ from pathlib import Path
 
 import pytest
 
-from graysift.imaging.sources import KINDS, MapSettings, files_of, looks_smoothed, name_problem
+from graysift.imaging.sources import (
+    KINDS,
+    ORIGINALS,
+    AtlasSource,
+    MapSettings,
+    files_of,
+    looks_smoothed,
+    name_problem,
+    template_in_name,
+    template_problem,
+)
+
+AAL = AtlasSource.builtin("aal")
+MODULATED = ["modulated", "modulated_nonlinear"]
 
 
 def allowed_kinds(name):
@@ -23,9 +36,23 @@ def allowed_kinds(name):
         ("p0sub-01.nii", []),
         ("sub-01_label-WM_probseg.nii.gz", []),
         ("T1_brain_pve_0.nii.gz", []),
+        ("T1_brain_pve_1.nii.gz", ["unmodulated", "native"]),
+        ("a_struc_GM.nii.gz", ["native"]),
+        ("a_struc_GM_to_template_GM.nii.gz", ["unmodulated"]),
+        ("a_struc_GM_to_template_GM_mod.nii.gz", ["modulated_nonlinear"]),
+        ("sub-01_space-GM226_label-GM_mod_s3.nii.gz", ["modulated_nonlinear"]),
+        ("sub-01_label-GM_probseg.nii.gz", ["unmodulated", "native"]),
+        ("sub-01_space-T1w_label-GM_probseg.nii.gz", ["native"]),
+        ("sub-01_space-MNI152NLin6Asym_res-2_label-GM_probseg.nii.gz", ["unmodulated"]),
+        ("sub-01_space-MNI152NLin6Asym_label-GM_desc-modulated_probseg.nii.gz", MODULATED),
+        ("sub-01_space-MNI152NLin6Asym_dseg.nii.gz", [*MODULATED, "unmodulated"]),
+        ("sub-01_space-Ixi549Space_modulated-off_probability.nii.gz", ["unmodulated"]),
+        ("sub-01_space-Ixi549Space_modulated-on_probability.nii.gz", MODULATED),
+        ("mwp1sub-01_space-T1w_T1w.nii", ["modulated"]),
+        ("mwsub-01_label-GM_probseg.nii", list(KINDS)),
     ],
 )
-def test_a_prefix_settles_the_kind(name, kinds):
+def test_a_name_settles_the_kind(name, kinds):
     assert allowed_kinds(name) == kinds
 
 
@@ -45,3 +72,37 @@ def test_smoothed_names():
 def test_a_pair_is_two_files():
     assert files_of(Path("a.b.img.gz")) == [Path("a.b.hdr.gz"), Path("a.b.img.gz")]
     assert files_of(Path("a.nii")) == [Path("a.nii")]
+
+
+def in_spaces(*spaces):
+    return [Path(f"sub-{i}_space-{space}_label-GM_probseg.nii") for i, space in enumerate(spaces)]
+
+
+def test_templates_in_names():
+    paths = in_spaces("MNI152NLin6Asym_res-2", "MNIPediatricAsym_cohort-2", "T1w")
+    paths += [Path("tpl-MNIColin27_dseg.nii"), Path("mwp1sub-01_space-Other_T1w.nii")]
+    templates = ["MNI152NLin6Asym", "MNIPediatricAsym:cohort-2", None, "MNIColin27", None]
+    assert [template_in_name(path) for path in paths] == templates
+    assert AAL.template == "MNI152NLin2009cAsym"
+    assert AtlasSource("aal", ORIGINALS / "aal.nii.gz").template == "MNIColin27"
+    assert AtlasSource("mine", Path("mine.nii")).template is AtlasSource("own").template is None
+
+
+@pytest.mark.parametrize(
+    ("spaces", "atlas", "problem"),
+    [
+        (["MNI152NLin6Asym", "MNI152NLin6Asym_res-2"], AAL, None),
+        (["GM226"], AAL, None),
+        (["MNI152NLin6Asym", "MNI152NLin2009cAsym"], AAL, "2 templates"),
+        (["MNIInfant_cohort-1", "MNIInfant_cohort-2"], AtlasSource("a", Path("a.nii")), "2 templ"),
+        (["MNIPediatricAsym_cohort-2"], AAL, "`aal` is on MNI152NLin2009cAsym"),
+        (["MNIPediatricAsym_cohort-2"], AtlasSource("a", Path("children.nii")), None),
+        (["MNIColin27"], AAL, "on the template MNIColin27"),
+        (["MNIColin27"], AtlasSource("aal", ORIGINALS / "aal.nii.gz"), None),
+        (["MNI152NLin6Asym"], AtlasSource("aal", ORIGINALS / "aal.nii.gz"), None),
+        (["a", "b"], AtlasSource("own"), None),
+    ],
+)
+def test_maps_and_atlases_share_a_template(spaces, atlas, problem):
+    found = template_problem(in_spaces(*spaces), [atlas])
+    assert problem in found if problem else found is None

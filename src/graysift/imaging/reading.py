@@ -31,6 +31,7 @@ MOST_HEADER_BYTES = 2**26
 MGH_TAG_BYTES = 2**22
 PADDING_BYTES = 2**10
 MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # NIfTI's codes for metres and microns
+FORMS_AGREE_MM = 1.0  # a quaternion in float32 is good to about 0.2 mm across a head
 
 
 class ImageError(InputError):
@@ -72,6 +73,11 @@ class Grid:
         inverse = np.linalg.inv(self.affine).astype(mm.dtype)
         return inverse[:3, :3] @ mm + inverse[:3, 3:]
 
+    def distance_mm(self, other: "Grid") -> float:
+        """The farthest that `other` puts any of this grid's voxels from where this grid does."""
+        corners = np.indices((2, 2, 2)).reshape(3, -1) * (np.array(self.shape)[:, None] - 1)
+        return float(np.linalg.norm(self.to_mm(corners) - other.to_mm(corners), axis=0).max())
+
     def voxel_at(self, mm: np.ndarray) -> np.ndarray:
         """The flat index (first axis fastest) of the voxel at each position; -1 outside."""
         voxels = np.rint(self.to_voxels(mm))
@@ -82,6 +88,8 @@ class Grid:
 
 @dataclass(frozen=True)
 class Header:
+    """`doubt` is a fault of the geometry that does not stop the reading, worded with no path."""
+
     grid: Grid
     volumes: int
     dtype: np.dtype
@@ -90,6 +98,7 @@ class Header:
     intercept: float = 0.0
     description: str = ""
     trailing_bytes: int = PADDING_BYTES
+    doubt: str | None = None
 
     @property
     def count(self) -> int:
@@ -207,7 +216,8 @@ def _check_size(header: Header, volumes: int | None) -> None:
 
 @np.errstate(all="ignore")  # a damaged header can hold any number
 def _parse_header(start: bytes) -> Header:
-    if start[:4] == b"\0\0\0\1" and len(start) >= MGHHeader.template_dtype.itemsize:
+    # MGH's version is 1, but FreeSurfer keeps an intent in the middle bytes: 257 for labels.
+    if len(start) >= MGHHeader.template_dtype.itemsize and (start[0], start[3]) == (0, 1):
         return _mgh_header(start)
     for version in (Nifti1Header, Nifti2Header):
         size = version.sizeof_hdr
@@ -237,16 +247,20 @@ def _nifti_header(version: type[Nifti1Header], block: bytes) -> Header:
             raise HeaderDataError
     if nifti.get_data_dtype().kind not in "iuf":
         raise InputError("the voxels are colours or complex numbers; use a map of real values")
+    if np.isnan(nifti["scl_inter"]):  # left unset by a writer that set only the slope
+        nifti["scl_inter"] = 0
     slope, intercept = nifti.get_slope_inter()
     shape = nifti.get_data_shape()
+    grid = _checked_grid(shape, _nifti_affine(nifti))
     return Header(
-        _checked_grid(shape, _nifti_affine(nifti)),
+        grid,
         math.prod(shape[3:]),
         nifti.get_data_dtype(),
         offset,
         slope or 1.0,
         intercept or 0.0,
         nifti["descrip"].item().decode("latin-1"),
+        doubt=_doubt_of_forms(nifti, grid),
     )
 
 
@@ -264,8 +278,30 @@ def _nifti_affine(nifti: Nifti1Header) -> np.ndarray:
             "the qform and sform have opposite handedness, so left and right are in doubt; "
             "find out which is right and copy it over the other"
         )
+    return _in_mm(affine, nifti)
+
+
+def _in_mm(affine: np.ndarray, nifti: Nifti1Header) -> np.ndarray:
     affine[:3] *= MM_PER_UNIT.get(int(nifti["xyzt_units"]) % 8, 1.0)
     return affine
+
+
+def _doubt_of_forms(nifti: Nifti1Header, grid: Grid) -> str | None:
+    """Whether the qform puts the voxels elsewhere, so that programs disagree on where they are."""
+    qform_code, sform_code = nifti["qform_code"], nifti["sform_code"]
+    # A scanner's qform (1) beside a template's sform (3 and up) is what NIfTI has two forms for.
+    if min(qform_code, sform_code) <= 0 or (qform_code == 1 and sform_code >= 3):
+        return None
+    try:
+        by_qform = Grid(grid.shape, _in_mm(nifti.get_qform(), nifti))
+    except (HeaderDataError, ValueError):  # no program can use such a qform
+        return None
+    if not (mm := grid.distance_mm(by_qform)) > FORMS_AGREE_MM:
+        return None
+    return (
+        f"the qform and sform differ by up to {mm:.0f} mm, and the sform is used; "
+        "find out which is right and copy it over the other"
+    )
 
 
 def _mgh_header(block: bytes) -> Header:

@@ -4,6 +4,7 @@ The Snakefile imports this on every run, so it imports no numerical library.
 """
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from numbers import Real
 from pathlib import Path
@@ -13,6 +14,9 @@ from graysift.errors import InputError, some, suggestion
 
 BUILTIN = ("aal", "brodmann")
 KINDS = ("modulated", "modulated_nonlinear", "unmodulated", "native")
+BUILTIN_TEMPLATE = "MNI152NLin2009cAsym"
+# The built-in atlases as they were drawn, before registration.
+ORIGINALS = ATLASES / "colin27"
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,15 @@ class AtlasSource:
             )
         folder = ATLASES / name
         return cls(name, folder / f"{name}.nii.gz", folder / f"{name}.txt", name == "brodmann")
+
+    @property
+    def template(self) -> str | None:
+        """The template that the atlas lies on, if it is one of ours or its file's name says."""
+        if self.image is None:
+            return None
+        if self.image.parent.parent == ATLASES:
+            return "MNIColin27" if self.image.parent == ORIGINALS else BUILTIN_TEMPLATE
+        return template_in_name(self.image)
 
 
 @dataclass(frozen=True)
@@ -127,7 +140,74 @@ _KIND_OF_WARP = {
     "w": "unmodulated",
     None: "native",
 }
+# SPM's Normalise prepends these to any name, whose other parts then describe its input.
+_WARPED_SINCE = re.compile(r"(s\d*_?)?(m0?)?w(?=[cp]\d|r?sub-)")
 _OTHER_TISSUE = re.compile(r"(?<=_)(label-WM|label-CSF|pve_0|pve_2)(?=[_.])")
+_SPACE = re.compile(r"(?:^|_)(?:space|tpl)-([A-Za-z0-9]+)(?:[_+]cohort-([A-Za-z0-9]+))?")
+_OWN_SPACE = re.compile(r"T[12]w|anat|native|fsnative|orig|individual|scanner|ACPC", re.IGNORECASE)
+_UNLIKE_MNI152 = re.compile(
+    r"pa?ediatric|infant|neonat|fetal|dhcp|nihpd|Talairach|OASIS30|^NKI$", re.IGNORECASE
+)
+# What FSL-VBM, FAST and BIDS tools append, and the kinds that such a map can be. First match wins.
+_KINDS_OF_MARK = {
+    r"(?<=[_-])GM_mod(?=(_s\d+)?\.)": ("modulated_nonlinear",),
+    r"(?<=_)GM_to_template_GM(?=\.)": ("unmodulated",),
+    r"(?<=_)struc_GM(?=\.)": ("native",),
+    r"(?<=[_-])(modulated-off|unmod(ulated)?)(?=[_.])": ("unmodulated",),
+    r"(?<=[_-])(?i:mod(ulated)?|jac(obian)?)(?![a-z])": ("modulated", "modulated_nonlinear"),
+    r"(?<=_)(probseg|pve_1)(?=\.)": ("unmodulated", "native"),
+}
+
+
+def template_in_name(path: Path) -> str | None:
+    """The template in a BIDS name's `space-` or `tpl-`, with its `cohort-` if it has one.
+
+    >>> template_in_name(Path("sub-01_space-MNI152NLin6Asym_res-2_label-GM_probseg.nii.gz"))
+    'MNI152NLin6Asym'
+    """
+    space = _space(path.name)
+    if not space or _OWN_SPACE.fullmatch(space[1]):
+        return None
+    return f"{space[1]}:cohort-{space[2]}" if space[2] else space[1]
+
+
+def _space(name: str) -> re.Match[str] | None:
+    return None if _WARPED_SINCE.match(name) else _SPACE.search(name)
+
+
+def template_problem(maps: Iterable[Path], atlases: Iterable[AtlasSource]) -> str | None:
+    """What the templates in a cohort's file names say against each other, or against an atlas."""
+    shared = [atlas for atlas in atlases if atlas.image is not None]
+    examples = {template: path for path in maps if (template := template_in_name(path))}
+    if not shared or not examples:
+        return None
+    if len(examples) > 1:
+        named = [f"{template} ({examples[template].name})" for template in sorted(examples)]
+        return (
+            f"the maps' names give {len(examples)} templates, whose regions differ in size and "
+            f"place: {some(named, 4)}; use maps of one `space-` for everyone"
+        )
+    ((template, path),) = examples.items()
+    for atlas in shared:
+        if atlas.template and not _serves(atlas.template, template):
+            return (
+                f"by its name, {path.name} is on the template {template}, but the atlas "
+                f"`{atlas.name}` is on {atlas.template}; use maps and atlases of one template "
+                "(see docs/atlases.md)"
+            )
+    return None
+
+
+def _serves(atlas_template: str, map_template: str) -> bool:
+    """MNI152's versions and a study's own template lie close enough to share an atlas.
+
+    Atlases drawn on Colin27 are commonly laid on them too, so a user who names one may do so.
+    """
+    if atlas_template == map_template:
+        return True
+    if "colin" in map_template.lower():
+        return "colin" in atlas_template.lower()
+    return not any(map(_UNLIKE_MNI152.search, (atlas_template, map_template)))
 
 
 def name_problem(path: Path, settings: MapSettings) -> str | None:
@@ -135,22 +215,40 @@ def name_problem(path: Path, settings: MapSettings) -> str | None:
     if other := _OTHER_TISSUE.search(path.name):
         return f"`{other[0]}` in the file name marks white matter or CSF; use the gray-matter map"
     prefix = _PREFIX.match(path.name)
-    if not prefix:
-        return None
-    if prefix["tissue"] in "23":
+    if prefix and prefix["tissue"] in "23":
         tissue = "white matter" if prefix["tissue"] == "2" else "CSF"
         return f"the prefix `{prefix[0]}` marks {tissue}; use the gray-matter map, class 1"
-    if prefix["tissue"] == "0" and prefix["tool"] == "c":
-        return None
-    kind = _KIND_OF_WARP[prefix["warp"]]
-    if kind != settings.kind:
-        return (
-            f"the prefix `{prefix[0]}` marks a map of kind `{kind}`, but `kind` is "
-            f"`{settings.kind}`; correct `kind`, or use the other maps"
-        )
-    if prefix["tissue"] == "0" and settings.label != 2:
+    if prefix and (prefix["tool"], prefix["tissue"]) == ("c", "0"):
+        prefix = None
+    for mark, kinds in _marks(path.name, prefix):
+        if settings.kind not in kinds:
+            return (
+                f"{mark} marks a map of kind `{'` or `'.join(kinds)}`, but `kind` is "
+                f"`{settings.kind}`; correct `kind`, or use the other maps"
+            )
+    if prefix and prefix["tissue"] == "0" and settings.label != 2:
         return f"the prefix `{prefix[0]}` marks CAT12's label map; set `label: 2` for gray matter"
     return None
+
+
+def _marks(name: str, prefix: re.Match[str] | None) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Each part of a name that limits the map's kind, with the kinds that it allows."""
+    if prefix:
+        yield f"the prefix `{prefix[0]}`", (_KIND_OF_WARP[prefix["warp"]],)
+    if prefix or _WARPED_SINCE.match(name):
+        return
+    in_space = KINDS
+    if space := _space(name):
+        if _OWN_SPACE.fullmatch(space[1]):
+            in_space = ("native",)
+        elif space[1].startswith("MNI"):
+            in_space = tuple(kind for kind in KINDS if kind != "native")
+    for pattern, kinds in _KINDS_OF_MARK.items():
+        if mark := re.search(pattern, name):
+            yield f"`{mark[0]}` in the name", tuple(k for k in kinds if k in in_space) or kinds
+            break
+    if space:
+        yield f"`space-{space[1]}` in the name", in_space
 
 
 def looks_smoothed(path: Path) -> bool:
