@@ -6,7 +6,7 @@ import pytest
 from nibabel.processing import resample_from_to
 
 from graysift import InputError
-from graysift.imaging.atlases import load_atlas, paint
+from graysift.imaging.atlases import load_atlas, load_own_atlas, paint
 from graysift.imaging.labels import read_labels, side_of
 from graysift.imaging.sources import AtlasSource
 from tests.imaging.oracle import AAL, FSL_AFFINE, FSL_SHAPE, save
@@ -15,7 +15,7 @@ AFFINE = nib.affines.from_matvec(np.eye(3) * 5, [-10, 0, 0])
 CODES = np.array([7, 7, 0, 2, 0])[:, None, None] * np.ones((1, 2, 2))
 TSV = "index\tname\n2\tHip_R\n7\tHip_L\n"
 TABLES = {
-    "bids.tsv": "name\tindex\nBackground\t0\nHip_L\t7\nUnused\t4\nHip_R\t2\n",
+    "bids.tsv": "name\tindex\nBackground\t0\nHip_L\t7\nHip_R\t2\n",
     "sides.tsv": "index\tname\themisphere\n2\tHip\tR\n7\tHip\tleft\n",
     "cat12.csv": "ROIid;ROIabbr;ROIname;ROIcolor\n2;r;Hip_R;1 2 3\n7;l;Hip_L;4 5 6\n",
     "aal.txt": "HD\tHip_R\t2\r\nHG\tHip_L\t7\r\n",
@@ -23,6 +23,11 @@ TABLES = {
     "lut.txt": "#No. Name R G B A\n0 Unknown 0 0 0 0\n2  Hip_R 1 2 3 0\n7  Hip_L 1 2 3 0\n",
     "snap.label": '# IDX\n 2 1 2 3 1.00 1 1 "Hip_R"\n 7 1 2 3 1 1 1 "Hip_L"\n',
     "table.txt": TSV,
+    "fsleyes.lut": "2 0.5 0.25 1 Hip_R\n7 0.00000 1.0 0.8 Hip_L\n",
+    "workbench.txt": "Hip_R\n2 10 20 30 255\nHip_L\n7 40 50 60 255\n",
+    "no_header.csv": '0,null\n2,Hip_R,\n7,"Hip_L"\n',
+    "no_header.tsv": "2\tHip_R\n7\tHip_L\n",
+    "abbreviated.csv": "ROIid;ROIabbr;ROIname\n2;rHi;Hip\n7;lHi;Hip\n",
     "aal.xml": "<atlas><data><label><index>2</index><name>Hip_R</name></label>"
     "<label><index>7</index><name>Hip_L</name></label></data></atlas>",
     "fsl.xml": "<atlas><header><type>Probabilistic</type></header><data>"
@@ -43,6 +48,7 @@ def sizes(atlas):
     return {region.name: round(region.size_ml, 4) for region in atlas.regions}
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", TABLES)
 def test_names_join_by_code(tmp_path, name):
     atlas = load_atlas(source(tmp_path, CODES * 1.0001, TABLES[name], name))
@@ -61,6 +67,8 @@ def test_names_join_by_code(tmp_path, name):
         ({"table": "name\tcolour\nA\tred\nB\tblue\n"}, "never matched to codes by position"),
         ({"table": "<atlas>", "name": "a.xml"}, "not valid XML"),
         ({"table": "2 A\n7 B\n8 two words\n", "name": "a.txt"}, "unlike the others"),
+        ({"table": "A\n2 1 1 1 255\n7 1 1 1 255\n", "name": "a.txt"}, "unlike the others"),
+        ({"table": "A\n2 1 1 1 255\nB\n", "name": "a.txt"}, "`B` is unlike the others"),
         ({"codes": CODES[::-1]}, "left regions lie on the right"),
         ({"codes": CODES * 0.9}, "interpolated"),
         ({"codes": CODES * 0}, "empty"),
@@ -80,6 +88,39 @@ def test_an_interpolated_atlas_is_refused_even_once_rounded(tmp_path):
     nib.save(blended, tmp_path / "atlas.nii")
     with pytest.raises(InputError, match="interpolated"):
         load_atlas(AtlasSource("mine", tmp_path / "atlas.nii"))
+
+
+@pytest.mark.parametrize(("peak", "steps"), [(12, 255), (116, 255), (200, 255), (9170, 32767)])
+def test_codes_that_were_stored_with_a_scale_factor_are_rounded(tmp_path, peak, steps):
+    codes = np.array([0, 1, 2, 7, 11, peak]).reshape(-1, 1, 1)
+    stored = np.rint(codes * steps / peak) * peak / steps
+    assert list(sizes(load_atlas(source(tmp_path, stored, None)))) == [*map(str, codes.flat[1:])]
+
+
+@pytest.mark.parametrize("values", [[1.9, 2.1, 116], [2.35, 7.06, 300]])
+def test_codes_that_are_blurred_or_lost_are_not_rounded(tmp_path, values):
+    with pytest.raises(InputError, match="not whole numbers"):
+        load_atlas(source(tmp_path, np.reshape(values, (-1, 1, 1)), None))
+
+
+def test_a_named_region_with_no_voxels_is_said(tmp_path):
+    unused = "".join(f"{code}\tOther{code}\n" for code in range(10, 40))
+    table = f"index\tname\n{unused}7\tHip_L\n2\tVermis\n3\tHip_R\n"
+    mine = source(tmp_path, table=table)
+    with pytest.warns(UserWarning, match="not measured: Hip_R, Other10, .* and 19 more"):
+        assert list(sizes(load_atlas(mine))) == ["Vermis", "Hip_L"]
+    with pytest.warns(UserWarning, match="no voxels for Hip_R, but has for the other side"):
+        load_own_atlas("mine", mine.image, read_labels(mine.labels))
+
+
+def test_an_atlas_whose_qform_lies_elsewhere_is_said(tmp_path):
+    image = nib.Nifti1Image(CODES, AFFINE)
+    image.set_qform(nib.affines.from_matvec(np.eye(3) * 5, [-10, 12, 0]), "aligned")
+    image.set_sform(AFFINE, "aligned")
+    nib.save(image, tmp_path / "atlas.nii")
+    with pytest.warns(UserWarning, match="12 mm apart; the sform is used"):
+        atlas = load_atlas(AtlasSource("mine", tmp_path / "atlas.nii"))
+    assert atlas.regions[0].centre == (5, 2.5, 2.5)
 
 
 def test_masks_and_unnamed_codes(tmp_path):
@@ -139,7 +180,7 @@ HIPPOCAMPUS = (-26, -20, -14)
         ("HarvardOxford-cort-prob*", "Harvard*.xml", 48, "Insular Cortex", (40, 14, -8)),
     ],
 )
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:.*AAL3.csv names regions that have no voxels")
 def test_published_atlases(shared_data, image, table, count, name, mm):
     mine = AtlasSource("mine", *(next((shared_data / "atlases").glob(p)) for p in (image, table)))
     assert len(load_atlas(mine).regions) == count

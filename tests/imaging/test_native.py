@@ -52,6 +52,7 @@ def head(tmp_path_factory):
         save(folder / f"{tissue}.nii", look_up(template(tissue), FSL_AFFINE, mni), AFFINE)
     save(folder / "a_aal.nii", look_up(np.asarray(atlas.dataobj), atlas.affine, mni, 0), AFFINE)
     save_field(folder / "iy_a.nii", SHAPE, AFFINE)
+    (folder / "y_inverse.nii").symlink_to("iy_a.nii")  # as SPM's Deformations utility names it
     coarse = nib.affines.from_matvec(np.diag([-4, 4, 4]), [110, -100, -130])
     save_field(folder / "iy_coarse.nii", (52, 60, 56), coarse)
     return folder
@@ -61,12 +62,11 @@ def head(tmp_path_factory):
 def test_both_routes_give_the_true_volumes(head):
     truth, maps = true_volumes(), {"a": head / "gm.nii"}
     for route in (
-        {"atlases": ["aal"], "deformations": {"a": head / "iy_a.nii"}},
+        {"atlases": ["aal"], "deformations": {"a": head / "y_inverse.nii"}},
         {"atlases": ["aal"], "deformations": {"a": head / "iy_coarse.nii"}},
         {"atlases": {"aal": {"image": head / "{subject}_aal.nii", "labels": AAL.labels}}},
     ):
         error = np.abs(regional_volumes(maps, kind="native", **route).loc["a"] / truth - 1)
-        print("NATIVE", np.median(error), error.max())
         assert np.median(error) < 0.01
         assert error.max(skipna=False) < 0.1
 
@@ -74,10 +74,15 @@ def test_both_routes_give_the_true_volumes(head):
 def test_wrong_tissues_and_fields_are_stopped(head, tmp_path):
     gm, field = head / "gm.nii", head / "iy_a.nii"
     moves = save_field(tmp_path / "iy_b.nii", SHAPE, AFFINE, lambda mm: warp(mm) - mm)
+    forward = save_field(tmp_path / "y_c.nii", (9, 9, 9), FSL_AFFINE)
+    renamed = nib.load(forward)
+    renamed.header["descrip"] = "Deformation"
+    nib.save(renamed, tmp_path / "warp.nii")
     scans = {
         "white matter or CSF": Scan("a", head / "wm.nii", deformation=field),
         "not displacements": Scan("b", gm, deformation=moves),
-        "use its inverse": Scan("c", gm, deformation=head / "y_a.nii"),
+        "use its inverse": Scan("c", gm, deformation=forward),
+        "from MNI to native": Scan("f", gm, deformation=tmp_path / "warp.nii"),
         "instead of 3": Scan("d", gm, deformation=gm),
         "needs a deformation field": Scan("e", gm),
     }
@@ -107,7 +112,8 @@ def test_own_label_images(head, tmp_path):
         Scan("e", head / "csf.nii", atlas_images=own),
         Scan("f", head / "gm.nii", atlas_images=flipped),
     ]
-    measured = measure_scans(scans, [OWN_AAL], NATIVE)
+    with pytest.warns(UserWarning, match="no voxels for Precentral_L"):
+        measured = measure_scans(scans, [OWN_AAL], NATIVE)
     assert measured.regions[0] == "aal.Precentral_L"
     assert np.isnan(measured.volumes_ml[0, 0])
     assert measured.volumes_ml[0, 1:] == pytest.approx(0.7 * measured.volumes_ml[1, 1:], rel=1e-5)
@@ -118,8 +124,9 @@ def test_own_label_images(head, tmp_path):
         assert cause in problem
 
 
-def test_real_tissues_are_told_apart_without_a_template(shared_data):
-    path = shared_data / "aomic_native" / "sub-0001_space-MNI152NLin2009cAsym_dseg.nii.gz"
+def test_real_tissues_are_told_apart_without_a_template(shared_data, tmp_path):
+    path = tmp_path / "dseg.nii.gz"  # standing in for a native map, so without its `space-`
+    path.symlink_to(next((shared_data / "aomic_native").glob("*_space-*")).resolve())
     scans = [Scan("a", path, atlas_images={"aal": AAL.image})]
     gm, wm, csf = (
         measure_scans(scans, [OWN_AAL], MapSettings("native", label=i)) for i in (1, 2, 3)

@@ -50,6 +50,10 @@ def edited(gm, **fields):
     return header.binaryblock + whole[348:]
 
 
+def with_intent(gm):
+    return gzip.compress((257).to_bytes(4, "big") + nib.MGHImage(gm, FSL_AFFINE).to_bytes()[4:], 1)
+
+
 def damaged(gm):
     packed = bytearray(in_members(gm))
     packed[len(packed) // 2] ^= 0xFF
@@ -65,6 +69,8 @@ FORMS = {
     "pair.hdr": lambda gm: nib.Nifti1Pair(gm, FSL_AFFINE),
     "zipped_pair.img.gz": lambda gm: nib.Nifti1Pair(gm, FSL_AFFINE),
     "freesurfer.mgz": lambda gm: nib.MGHImage(gm, FSL_AFFINE),
+    "intent.mgz": with_intent,
+    "no_intercept.nii": lambda gm: edited(gm / 2, scl_slope=2, scl_inter=np.nan),
     "float64.nii": lambda gm: nifti(gm.astype(float)),
     "big_endian.nii": big_endian,
     "flipped.nii": lambda gm: nifti(gm).as_reoriented([[0, -1], [1, -1], [2, 1]]),
@@ -161,6 +167,19 @@ def test_a_damaged_header_never_gives_a_traceback(tmp_path, name):
         except ImageError:
             refused += 1
     assert refused > 20
+
+
+@pytest.mark.parametrize(
+    ("shift", "codes", "said"),
+    [(12, (4, 4), True), (12, (1, 2), True), (0.2, (4, 4), False), (12, (1, 4), False)],
+)
+def test_a_qform_that_lies_elsewhere_is_flagged_and_the_sform_used(tmp_path, shift, codes, said):
+    image = nib.Nifti1Image(np.ones((4, 4, 4), np.float32), None)
+    image.set_qform(nib.affines.from_matvec(np.eye(3), [0, shift, 0]) @ FSL_AFFINE, codes[0])
+    image.set_sform(FSL_AFFINE, codes[1])
+    header = read_image(write(tmp_path / "map.nii", image)).header
+    assert (header.grid.affine == FSL_AFFINE).all()
+    assert ["12 mm apart" in flag.text for flag in header.flags] == [True] * said
 
 
 def test_half_a_pair_is_named(tmp_path):

@@ -12,9 +12,9 @@ from nibabel.nifti1 import Nifti1Image
 
 from graysift import limits
 from graysift.errors import InputError, some
-from graysift.imaging.labels import Label, read_labels
+from graysift.imaging.labels import Label, read_labels, twin_key
 from graysift.imaging.parcels import Parcel, parcels_of
-from graysift.imaging.reading import Grid, ImageError, read_image
+from graysift.imaging.reading import Grid, ImageError, read_header, read_image
 from graysift.imaging.sources import AtlasSource
 
 # A midline structure's centre can lie this far on the other side.
@@ -44,11 +44,12 @@ class Region:
 
 @dataclass(frozen=True, eq=False)
 class Atlas:
-    """`parcels[i]` holds the voxels of `regions[i]`."""
+    """`parcels[i]` holds the voxels of `regions[i]`. `empty` are named, but have no voxels."""
 
     grid: Grid
     regions: list[Region]
     parcels: list[Parcel]
+    empty: tuple[Label, ...] = ()
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """Each region's weighted sum of flat `values` on the atlas's own grid."""
@@ -77,8 +78,9 @@ def load_atlas(source: AtlasSource) -> Atlas:
     labels = load_labels(source)
     atlas = _named_atlas(source.name, source.image, labels)
     _check_sides(atlas.regions, source.image)
-    if labels:
-        _warn_of_longer_table(source, atlas, labels)
+    for flag in read_header(source.image, volumes=None).flags:
+        warnings.warn(f"{source.image}: {flag.text}.", stacklevel=2)
+    _warn_of_empty_regions(source, atlas)
     if source.split_hemispheres:
         atlas = _split_hemispheres(atlas)
     _check_names(atlas.regions, source.image)
@@ -93,8 +95,17 @@ def load_own_atlas(name: str, path: Path, labels: dict[int, Label] | None) -> At
         left, right = map(np.median, sides)
         # The head may be turned or tilted, so only the sides as wholes are compared.
         if left > right:
-            raise ImageError(path, f"its left regions lie on the right; {_SIDES_WAY_OUT}")
+            raise ImageError(
+                path, f"its left regions lie on the right; {_SIDES_WAY_OUT}", "off_labels"
+            )
     _check_names(atlas.regions, path)
+    # Tables such as FreeSurfer's name far more than any image holds, so only lost sides are said.
+    if lost := _lost_sides(atlas):
+        warnings.warn(
+            f"Atlas `{name}`: a person's label image has no voxels for {some(lost)}, but has for "
+            "the other side. Check that the two sides were not given one code.",
+            stacklevel=2,
+        )
     return replace(atlas, regions=[replace(region, centre=None) for region in atlas.regions])
 
 
@@ -134,7 +145,12 @@ def _named_atlas(name: str, path: Path, labels: dict[int, Label] | None) -> Atla
         suffix = f"_{label.side}" if label.side and repeats[label.name] > 1 else ""
         region = Region(name, code, label.name + suffix, label.side, None, 0.0)
         regions.append(_located(region, parcel, image.grid))
-    return Atlas(image.grid, regions, list(parcels.values()))
+    empty = tuple(
+        label
+        for code, label in labels.items()
+        if code > 0 and code not in parcels and label.name and not BACKGROUND.fullmatch(label.name)
+    )
+    return Atlas(image.grid, regions, list(parcels.values()), empty)
 
 
 def _located(region: Region, parcel: Parcel, grid: Grid) -> Region:
@@ -197,15 +213,20 @@ def _check_names(regions: list[Region], path: Path) -> None:
         )
 
 
-def _warn_of_longer_table(source: AtlasSource, atlas: Atlas, labels: dict[int, Label]) -> None:
-    """AAL3's table has a name for each of AAL's codes, and most are wrong."""
-    codes = [region.label for region in atlas.regions]
-    count = len(codes)
-    if codes == list(range(1, count + 1)) and count + 1 in labels:
+def _lost_sides(atlas: Atlas) -> list[str]:
+    """The empty regions whose twins on the other side have voxels."""
+    present = {twin_key(region.name) for region in atlas.regions if region.side}
+    return [label.name for label in atlas.empty if label.side and twin_key(label.name) in present]
+
+
+def _warn_of_empty_regions(source: AtlasSource, atlas: Atlas) -> None:
+    """They may be the only sign of a wrong table: AAL3's has a name for each of AAL's codes."""
+    if atlas.empty:
+        names = list(dict.fromkeys([*_lost_sides(atlas), *(label.name for label in atlas.empty)]))
         warnings.warn(
-            f"{source.labels} names codes up to {max(labels)}, but those of {source.image} stop "
-            f"at {count}. Check that the table is for this version of the atlas.",
-            stacklevel=2,
+            f"{source.labels} names regions that have no voxels in {source.image}, so they are "
+            f"not measured: {some(names)}. Check that the table is for this version of the atlas.",
+            stacklevel=3,
         )
 
 

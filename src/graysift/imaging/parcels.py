@@ -9,7 +9,7 @@ import numpy as np
 from graysift import limits
 from graysift.imaging.reading import Image, ImageError
 
-# Codes that went through float32 or a scale factor are this close to whole numbers.
+# Codes that went through float32 are this close to whole numbers.
 CODE_TOLERANCE = 0.02
 # See `_ramp_share`.
 MOST_RAMP_SHARE = 0.3
@@ -77,7 +77,7 @@ def _label_parcels(image: Image, path: Path) -> dict[int, Parcel]:
     else:
         values = np.nan_to_num(image.values(), posinf=-1, neginf=-1)
         codes = np.rint(values)
-        if np.abs(values - codes).max() > CODE_TOLERANCE:
+        if not _are_codes(values, codes):
             if values.max() <= 1 + CODE_TOLERANCE:  # one mask with soft edges
                 return _probabilistic_parcels(image, path)
             raise ImageError(path, f"its codes are not whole numbers, {_INTERPOLATED}")
@@ -98,6 +98,20 @@ def _label_parcels(image: Image, path: Path) -> dict[int, Parcel]:
         int(code): Parcel(_indices(members, header.grid.shape), np.ones(len(members), np.float32))
         for code, members in zip(inside[[0, *starts]], np.split(flat[order], starts), strict=True)
     }
+
+
+def _are_codes(values: np.ndarray, rounded: np.ndarray) -> bool:
+    """Whether values are whole numbers, but for having been stored as scaled bytes or int16.
+
+    Spreading 0 to the peak over 255 or 32,767 steps moves each code by up to half a step, and
+    leaves it a single value. Interpolation leaves many values around each.
+    """
+    error = np.abs(values - rounded).max()
+    if error <= CODE_TOLERANCE:
+        return True
+    # Steps of 1 or more have lost the codes.
+    step = max((s for s in values.max() / np.array([255, 32767]) if s < 1), default=0)
+    return bool(error <= 0.51 * step) and len(np.unique(values)) == len(np.unique(rounded))
 
 
 _INTERPOLATED = (

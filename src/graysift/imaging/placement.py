@@ -16,7 +16,7 @@ import numpy as np
 
 from graysift.imaging.atlases import Atlas
 from graysift.imaging.overlap import deposit, exact_overlap, parallel_axes
-from graysift.imaging.reading import Grid, ImageError, read_image
+from graysift.imaging.reading import Grid, ImageError, read_header, read_image
 from graysift.imaging.template import load_template
 
 CHUNK = 2**16  # points handled at once, so that the temporaries stay in the processor's cache
@@ -96,15 +96,29 @@ class Deformed(Oblique):
         return self.deformation.reaches(mm)
 
 
+def _check_direction(path: Path, grid: Grid) -> None:
+    """Refuse the field from MNI to native space, which SPM and CAT12 mark in its name and header.
+
+    SPM's Deformations utility names an inverse `y_*` too. That one lies on the native map's grid,
+    where a forward field lies on the template's.
+    """
+    header = read_header(path, volumes=3)
+    on_map_grid = header.grid.shape == grid.shape and header.grid.distance_mm(grid) < 0.1
+    if not on_map_grid and (path.name.startswith("y_") or header.description == "Deformation"):
+        raise ImageError(
+            path,
+            "it is marked as a field from MNI to native space (`y_`), and is not on the map's "
+            "grid; use its inverse, `iy_`, or an inverse based on the native image",
+            "wrong_deformation",
+        )
+
+
 class Deformation:
     """SPM's or CAT12's `iy_*.nii`: x × y × z × 1 × 3, the MNI position in mm of each voxel."""
 
     def __init__(self, path: Path, grid: Grid) -> None:
         """Read the field for a native map on `grid`, which need not be the field's own."""
-        if path.name.startswith("y_"):
-            raise ImageError(
-                path, "`y_` marks the field from MNI to native space; use its inverse, `iy_`"
-            )
+        _check_direction(path, grid)
         image = read_image(path, volumes=3)
         self._field = [image.values(axis).reshape(image.grid.shape, order="F") for axis in range(3)]
         self._field_grid, self._grid = image.grid, grid
@@ -123,6 +137,7 @@ class Deformation:
                 path,
                 "it does not carry the map onto the MNI brain; use this person's `iy_` field, "
                 "which holds positions in mm, not displacements",
+                "wrong_deformation",
             )
 
     def to_mni(self, voxels: np.ndarray) -> np.ndarray:

@@ -23,6 +23,7 @@ from nibabel.spatialimages import HeaderDataError
 
 from graysift import limits
 from graysift.errors import InputError
+from graysift.imaging.causes import Note
 from graysift.imaging.sources import files_of
 
 MOST_BYTES = 8 * limits.VOXELS
@@ -35,14 +36,18 @@ FORMS_AGREE_MM = 1.0  # a quaternion in float32 is good to about 0.2 mm across a
 
 
 class ImageError(InputError):
-    """An image that cannot be used. `cause` holds no path, so that a shared report can show it."""
+    """An image that cannot be used. `cause` holds no path, and `name` is its key in `CAUSES`."""
 
-    def __init__(self, path: Path, cause: str) -> None:
-        super().__init__(path, cause)
-        self.path, self.cause = path, cause
+    def __init__(self, path: Path, cause: str, name: str = "unusable_image") -> None:
+        super().__init__(path, cause, name)
+        self.path, self.cause, self.name = path, cause, name
 
     def __str__(self) -> str:
         return f"{self.path}: {self.cause}."
+
+
+class _ContentError(Exception):
+    """An `ImageError`'s cause and name, raised where the path is not known."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +93,7 @@ class Grid:
 
 @dataclass(frozen=True)
 class Header:
-    """`doubt` is a fault of the geometry that does not stop the reading, worded with no path."""
+    """`flags` are doubts about the header that do not stop the reading."""
 
     grid: Grid
     volumes: int
@@ -98,7 +103,7 @@ class Header:
     intercept: float = 0.0
     description: str = ""
     trailing_bytes: int = PADDING_BYTES
-    doubt: str | None = None
+    flags: tuple[Note, ...] = ()
 
     @property
     def count(self) -> int:
@@ -132,18 +137,23 @@ class Image:
         return values
 
 
-def read_image(path: Path, volumes: int | None = 1) -> Image:
-    """Read an image that has this many 3D `volumes`; None takes any number."""
-    files = files_of(path)
-    with _read_errors(path):
-        with _open(files[0]) as file:
-            header = _parse_header(file.read(Nifti2Header.sizeof_hdr))
+def read_header(path: Path, volumes: int | None = 1) -> Header:
+    """The header of an image that has this many 3D `volumes`; None takes any number."""
+    with _read_errors(path), _open(files_of(path)[0]) as file:
+        header = _parse_header(file.read(Nifti2Header.sizeof_hdr))
         _check_size(header, volumes)
+    return header
+
+
+def read_image(path: Path, volumes: int | None = 1) -> Image:
+    """Read an image; `volumes` is as for `read_header`."""
+    header, data_file = read_header(path, volumes), files_of(path)[-1]
+    with _read_errors(path):
         # A file overwritten in place can end in what is left of a larger image. Published atlases
         # have been compressed in that state.
-        may_have_leftovers = volumes is None or not _is_compressed(files[-1])
+        may_have_leftovers = volumes is None or not _is_compressed(data_file)
         spare = max(header.trailing_bytes, may_have_leftovers * (header.voxel_bytes - 1))
-        content = _read_content(files[-1], header.offset + header.voxel_bytes, spare)
+        content = _read_content(data_file, header.offset + header.voxel_bytes, spare)
     stored = np.frombuffer(content, header.dtype, header.count, header.offset)
     return Image(header, stored.reshape(header.volumes, -1))
 
@@ -153,19 +163,29 @@ def _read_errors(path: Path) -> Iterator[None]:
     """Word whatever goes wrong while reading as an `ImageError`."""
     try:
         yield
+    except _ContentError as error:
+        raise ImageError(path, *error.args) from None
     except InputError as error:
         raise ImageError(path, str(error)) from None
     except FileNotFoundError:
         what = "a file of the .hdr/.img pair" if len(files_of(path)) == 2 else "the file"
-        raise ImageError(path, f"{what} is missing") from None
+        raise ImageError(path, f"{what} is missing", "unreadable") from None
     except EOFError:
-        raise ImageError(path, "the file is truncated; copy or write it again") from None
+        raise ImageError(
+            path, "the file is truncated; copy or write it again", "unreadable"
+        ) from None
     except (gzip.BadGzipFile, zlib.error, deflate.DeflateError):
-        raise ImageError(path, "the file is corrupt; copy or write it again") from None
+        raise ImageError(
+            path, "the file is corrupt; copy or write it again", "unreadable"
+        ) from None
     except (HeaderDataError, MGHError, KeyError, ValueError, OverflowError):
-        raise ImageError(path, "the header is corrupt; copy or write the file again") from None
+        raise ImageError(
+            path, "the header is corrupt; copy or write the file again", "unreadable"
+        ) from None
     except OSError as error:
-        raise ImageError(path, f"the file cannot be read ({error.strerror})") from None
+        raise ImageError(
+            path, f"the file cannot be read ({error.strerror})", "unreadable"
+        ) from None
 
 
 def _is_compressed(path: Path) -> bool:
@@ -190,9 +210,10 @@ def _read_content(path: Path, size: int, spare: int) -> bytearray:
         while piece := file.read(2**20):
             content += piece
             if len(content) > size + spare:
-                raise InputError(
+                raise _ContentError(
                     "the file is corrupt: it holds more data than its header declares; "
-                    "copy or write it again"
+                    "copy or write it again",
+                    "unreadable",
                 )
     if len(content) < size:
         raise EOFError
@@ -206,8 +227,9 @@ def _check_size(header: Header, volumes: int | None) -> None:
     way_out = "Check the header, or use a coarser grid"
     limits.refuse_past(limits.VOXELS, voxels, "voxels", "the header", way_out)
     if volumes == 1 and header.volumes > 1:
-        raise InputError(
-            f"the image is 4D, with {header.volumes:,} volumes; save one 3D image for each person"
+        raise _ContentError(
+            f"the image is 4D, with {header.volumes:,} volumes; save one 3D image for each person",
+            "four_dimensional",
         )
     if volumes not in (None, header.volumes):
         raise InputError(f"the image has {header.volumes:,} values a voxel instead of {volumes}")
@@ -225,7 +247,7 @@ def _parse_header(start: bytes) -> Header:
             if len(start) < size:
                 raise EOFError
             return _nifti_header(version, start[:size])
-    raise InputError("the file is empty, corrupt, or not a NIfTI or MGH image")
+    raise _ContentError("the file is empty, corrupt, or not a NIfTI or MGH image", "unreadable")
 
 
 _NO_ORIENTATION = (
@@ -239,7 +261,7 @@ def _nifti_header(version: type[Nifti1Header], block: bytes) -> Header:
     nifti = version(block, check=False)
     magic = nifti["magic"].item()
     if magic not in (nifti.single_magic, nifti.pair_magic):
-        raise InputError(_NO_ORIENTATION)  # Analyze 7.5
+        raise _ContentError(_NO_ORIENTATION, "no_orientation")  # Analyze 7.5
     offset = nifti.get_data_offset()
     if magic == nifti.single_magic:
         offset = offset or nifti.single_vox_offset
@@ -260,23 +282,24 @@ def _nifti_header(version: type[Nifti1Header], block: bytes) -> Header:
         slope or 1.0,
         intercept or 0.0,
         nifti["descrip"].item().decode("latin-1"),
-        doubt=_doubt_of_forms(nifti, grid),
+        flags=_disagreement_of_forms(nifti, grid),
     )
 
 
 def _nifti_affine(nifti: Nifti1Header) -> np.ndarray:
     """The sform, or else the qform, in mm."""
     if nifti["sform_code"] <= 0 and nifti["qform_code"] <= 0:
-        raise InputError(_NO_ORIENTATION)
+        raise _ContentError(_NO_ORIENTATION, "no_orientation")
     # A qform's handedness is the sign of pixdim[0], where 0 stands for 1.
     handedness = nifti["pixdim"][0] = -1 if nifti["pixdim"][0] < 0 else 1
     affine = nifti.get_sform() if nifti["sform_code"] > 0 else nifti.get_qform()
     if not np.isfinite(affine).all():
         raise HeaderDataError
     if nifti["qform_code"] > 0 and np.linalg.det(affine) * handedness < 0:
-        raise InputError(
+        raise _ContentError(
             "the qform and sform have opposite handedness, so left and right are in doubt; "
-            "find out which is right and copy it over the other"
+            "find out which is right and copy it over the other",
+            "no_orientation",
         )
     return _in_mm(affine, nifti)
 
@@ -286,28 +309,26 @@ def _in_mm(affine: np.ndarray, nifti: Nifti1Header) -> np.ndarray:
     return affine
 
 
-def _doubt_of_forms(nifti: Nifti1Header, grid: Grid) -> str | None:
+def _disagreement_of_forms(nifti: Nifti1Header, grid: Grid) -> tuple[Note, ...]:
     """Whether the qform puts the voxels elsewhere, so that programs disagree on where they are."""
     qform_code, sform_code = nifti["qform_code"], nifti["sform_code"]
     # A scanner's qform (1) beside a template's sform (3 and up) is what NIfTI has two forms for.
     if min(qform_code, sform_code) <= 0 or (qform_code == 1 and sform_code >= 3):
-        return None
+        return ()
     try:
         by_qform = Grid(grid.shape, _in_mm(nifti.get_qform(), nifti))
     except (HeaderDataError, ValueError):  # no program can use such a qform
-        return None
+        return ()
     if not (mm := grid.distance_mm(by_qform)) > FORMS_AGREE_MM:
-        return None
-    return (
-        f"the qform and sform differ by up to {mm:.0f} mm, and the sform is used; "
-        "find out which is right and copy it over the other"
-    )
+        return ()
+    text = f"the qform and the sform lie up to {mm:.0f} mm apart; the sform is used"
+    return (Note("forms_disagree", text),)
 
 
 def _mgh_header(block: bytes) -> Header:
     # nibabel would put a default orientation in place of one marked as missing.
     if not np.frombuffer(block, MGHHeader.template_dtype, 1)["goodRASFlag"][0] > 0:
-        raise InputError(_NO_ORIENTATION)
+        raise _ContentError(_NO_ORIENTATION, "no_orientation")
     mgh = MGHHeader(block, check=False)
     shape = tuple(int(length) for length in mgh.get_data_shape())
     return Header(
@@ -324,7 +345,7 @@ def _checked_grid(shape: tuple[int, ...], affine: np.ndarray) -> Grid:
         raise InputError("the image is not 3D; use a whole volume")
     grid = Grid(shape[:3], affine)
     if not np.isfinite(affine).all() or grid.voxel_ml == 0:
-        raise InputError(_NO_ORIENTATION)
+        raise _ContentError(_NO_ORIENTATION, "no_orientation")
     if grid.spacing.min() < 0.02 or grid.spacing.max() > 50:
         sizes = " × ".join(f"{size:.3g}" for size in grid.spacing)
         raise InputError(f"the header gives voxels of {sizes} mm; correct its sizes or units")

@@ -141,7 +141,7 @@ _KIND_OF_WARP = {
     None: "native",
 }
 # SPM's Normalise prepends these to any name, whose other parts then describe its input.
-_WARPED_SINCE = re.compile(r"(s\d*_?)?(m0?)?w(?=[cp]\d|r?sub-)")
+_WARPED_SINCE = re.compile(r"(s\d*_?)?(m0?w|w(?=[cp]\d|r?sub-))")
 _OTHER_TISSUE = re.compile(r"(?<=_)(label-WM|label-CSF|pve_0|pve_2)(?=[_.])")
 _SPACE = re.compile(r"(?:^|_)(?:space|tpl)-([A-Za-z0-9]+)(?:[_+]cohort-([A-Za-z0-9]+))?")
 _OWN_SPACE = re.compile(r"T[12]w|anat|native|fsnative|orig|individual|scanner|ACPC", re.IGNORECASE)

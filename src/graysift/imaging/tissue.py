@@ -105,6 +105,8 @@ def _class_of(values: np.ndarray, label: int, path: Path) -> np.ndarray:
     is_soft = np.abs(some_filled - np.rint(some_filled)) > 0.02
     if is_soft.any() and (is_soft.mean() > 0.9 or values.max() < 1.5):
         raise ImageError(
-            path, "`label` is set, but the map holds probabilities, not classes; remove `label`"
+            path,
+            "`label` is set, but the map holds probabilities, not classes; remove `label`",
+            "wrong_label",
         )
     return (classes == label).astype(np.float32)
