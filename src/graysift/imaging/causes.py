@@ -4,6 +4,8 @@ A check's own message can name a person or a file. The words here are fixed, so 
 shared can print them. The names are those of the `causes` column of qc/scans.tsv.
 """
 
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
@@ -103,3 +105,30 @@ CAUSES = {
         "two ICVs that disagree", "Check both, and that the rows are the same person's."
     ),
 }
+
+
+@dataclass
+class Findings:
+    """What the checks say of one person: `problems` fail them, and `flags` do not."""
+
+    problems: list[Note] = field(default_factory=list)
+    flags: list[Note] = field(default_factory=list)
+
+    def fail(self, cause: str, text: str) -> None:
+        self.problems.append(Note(cause, text))
+
+    def flag(self, cause: str, text: str) -> None:
+        self.flags.append(Note(cause, text))
+
+    @property
+    def status(self) -> str:
+        return "failed" if self.problems else "flagged" if self.flags else "ok"
+
+    @property
+    def causes(self) -> list[str]:
+        """What decided the `status`, each once."""
+        return list(dict.fromkeys(note.cause for note in self.problems or self.flags))
+
+
+def joined(notes: Iterable[Note]) -> str:
+    return " | ".join(note.text for note in notes)

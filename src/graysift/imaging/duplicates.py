@@ -1,4 +1,8 @@
-"""Find the same map under two IDs, even if one copy was saved in another form."""
+"""Find the same data under two IDs: a row of a table, or a map, even if saved in another form."""
+
+import hashlib
+import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -24,9 +28,37 @@ def find_duplicates(measurements: Measurements, sound: np.ndarray) -> dict[int, 
         if _same_data(measurements, one, other, sizes_ml):
             twins.setdefault(one, set()).add(other)
             twins.setdefault(other, set()).add(one)
+    return _worded(measurements.ids, twins)
+
+
+def repeated_rows(
+    ids: Sequence[str], values: np.ndarray, kept: np.ndarray, parts: Sequence[np.ndarray]
+) -> dict[int, str]:
+    """A note for each kept row that equals another, in all its columns or in one of `parts`."""
+    twins: dict[int, set[int]] = {}
+    for columns in [np.arange(values.shape[1]), *parts]:
+        alike: dict[bytes, list[int]] = {}
+        for row in np.flatnonzero(kept).tolist():
+            alike.setdefault(hashlib.blake2b(values[row, columns].tobytes()).digest(), []).append(
+                row
+            )
+        if len(alike) == kept.sum():
+            continue
+        # Rows of a few rounded numbers can match by chance. A column with d distinct values is
+        # taken to match once in √d, and a row counts if no pair in 1,000 such cohorts would match.
+        surprise = np.array([math.log(len(np.unique(values[kept, c]))) / 2 for c in columns])
+        for rows in (rows for rows in alike.values() if len(rows) > 1):
+            filled = np.nan_to_num(values[rows[0], columns]) != 0
+            if surprise[filled].sum() > math.log(1000 * int(kept.sum()) ** 2 / 2):
+                for row in rows:
+                    twins.setdefault(row, set()).update({*rows[:4]} - {row})
+    return _worded(ids, twins)
+
+
+def _worded(ids: Sequence[str], twins: dict[int, set[int]]) -> dict[int, str]:
     return {
-        row: f"the same data as {some([measurements.ids[i] for i in sorted(others)], 3)}; "
-        "find out whose scan it is, and replace or exclude the other"
+        row: f"the same data as {some([ids[i] for i in sorted(others)], 3)}; "
+        "find out whose they are, and replace or exclude the other"
         for row, others in twins.items()
     }
 

@@ -12,7 +12,7 @@ from graysift import limits
 from graysift.errors import InputError, some
 from graysift.imaging import inspection
 from graysift.imaging.atlases import Atlas, Region, load_atlas, load_labels, load_own_atlas
-from graysift.imaging.inspection import Findings
+from graysift.imaging.causes import Findings, Note
 from graysift.imaging.measurements import SCAN, Measurements
 from graysift.imaging.placement import Deformation, Deformed, Placement, place_by_affine
 from graysift.imaging.reading import Grid, ImageError
@@ -26,6 +26,10 @@ GRIDS_KEPT = 6
 
 class ScanError(InputError):
     """Why one scan cannot be measured, without its paths."""
+
+    def __init__(self, cause: str, text: str) -> None:
+        super().__init__(text)
+        self.note = Note(cause, text)
 
 
 def measure_scans(
@@ -42,7 +46,7 @@ def _reading(role: str) -> Iterator[None]:
     try:
         yield
     except ImageError as error:
-        raise ScanError(f"{role}: {error.cause}") from None
+        raise ScanError("unusable_image", f"{role}: {error.cause}") from None
 
 
 class _Geometry:
@@ -109,11 +113,11 @@ class _Batch:
         record = np.full(1, np.nan, SCAN)
         findings = Findings()
         if problem := name_problem(scan.gm, self.settings):
-            findings.problems.append(problem)
+            findings.fail("wrong_name", problem)
         try:
             regions, volumes_ml = self._measure(scan, record[0], findings)
         except ScanError as error:
-            findings.problems.append(str(error))
+            findings.problems.append(error.note)
             regions, volumes_ml = self.shared_regions, np.full(len(self.shared_regions), np.nan)
         return Measurements(
             self.settings,
@@ -122,8 +126,7 @@ class _Batch:
             [scan.participant_id],
             volumes_ml[None],
             record,
-            [" | ".join(findings.problems)],
-            [" | ".join(findings.flags)],
+            [findings],
         )
 
     def _measure(
@@ -155,13 +158,17 @@ class _Batch:
         native = self.settings.kind == "native"
         if scan.deformation is not None:
             if not native:
-                raise ScanError("a deformation field is for maps of kind `native`; remove it")
+                raise ScanError(
+                    "wrong_deformation",
+                    "a deformation field is for maps of kind `native`; remove it",
+                )
             with _reading("deformation field"):
                 return _Geometry(grid, Deformation(scan.deformation, grid))
         if native and self.shared:
             raise ScanError(
+                "wrong_deformation",
                 f"a native map needs a deformation field to use {some(list(self.shared))}; "
-                "give its `iy_` file, or use the person's own label image"
+                "give its `iy_` file, or use the person's own label image",
             )
         geometry = self._geometries.pop(grid.key, None) or _Geometry(grid)
         self._geometries[grid.key] = geometry  # the most recently used comes last
@@ -173,7 +180,9 @@ class _Batch:
         if name in self.shared:
             return _Layer(self.shared[name], geometry.place(self.shared[name]), is_own=False)
         if name not in scan.atlas_images:
-            raise ScanError(f"there is no label image for the atlas `{name}`; add it")
+            raise ScanError(
+                "no_other_file", f"there is no label image for the atlas `{name}`; add it"
+            )
         with _reading(f"label image of `{name}`"):
             atlas = load_own_atlas(name, scan.atlas_images[name], self.own_labels[name])
         return _Layer(atlas, place_by_affine(atlas, geometry.grid), is_own=True)
@@ -205,12 +214,14 @@ def _blank_missing(
             volumes[holed & holes_are_gaps] = np.nan
             in_holes += holed.sum()
     if out_of_view == sum(map(len, volumes_ml)):
-        findings.problems.append("every region is outside the field of view; check the map's space")
+        findings.fail(
+            "out_of_view", "every region is outside the field of view; check the map's space"
+        )
     elif out_of_view:
-        findings.flags.append(f"regions cut by the field of view are n/a ({out_of_view})")
+        findings.flag("out_of_view", f"regions cut by the field of view are n/a ({out_of_view})")
     if in_holes:
         outcome = "are n/a" if holes_are_gaps else "count it as no gray matter"
-        findings.flags.append(f"regions with a solid block of NaN {outcome} ({in_holes})")
+        findings.flag("nan_block", f"regions with a solid block of NaN {outcome} ({in_holes})")
 
 
 def _inspect(
@@ -250,7 +261,7 @@ def _other_tissue_ml(
     with _reading(role):
         tissue = read_tissue(path)
     if problem := inspection.scale_problem(tissue.some_filled()):
-        findings.problems.append(f"{role}: {problem}")
+        findings.fail(problem.cause, f"{role}: {problem.text}")
     elif np.isclose(tissue.total_ml, [gm.total_ml, record["wm_ml"]], rtol=1e-7).any():
-        findings.problems.append(f"{role}: it repeats another tissue's map; check the file")
+        findings.fail("wrong_tissue", f"{role}: it repeats another tissue's map; check the file")
     return tissue.total_ml

@@ -1,11 +1,11 @@
-"""What one scan says about itself, with no other scan to compare it with."""
+"""What one scan says about itself, with no other scan to compare it with. No note holds a path."""
 
 import re
-from dataclasses import dataclass, field
 
 import numpy as np
 
 from graysift.imaging.atlases import Atlas
+from graysift.imaging.causes import Findings, Note
 from graysift.imaging.template import load_template
 from graysift.imaging.tissue import TissueMap
 
@@ -29,38 +29,38 @@ MOST_MISSING = 0.01
 MOST_EMPTY = 0.1
 
 
-@dataclass
-class Findings:
-    """Each is worded for the user, and holds no path."""
-
-    problems: list[str] = field(default_factory=list)
-    flags: list[str] = field(default_factory=list)
-
-
 def is_binary(filled: np.ndarray) -> bool:
     """Whether non-zero values are all 1, to a scaled integer's rounding."""
     return len(filled) > 0 and filled.min() > 0.99 and filled.max() < 1.01
 
 
-def scale_problem(filled: np.ndarray) -> str | None:
+def scale_problem(filled: np.ndarray) -> Note | None:
     """Judge some of a map's non-zero values."""
     if not len(filled):
-        return "the map is empty; check the segmentation, and `label` if it is set"
+        return Note("empty_map", "the map is empty; check the segmentation, and `label` if set")
     peak = filled.max()
     if 1.5 < peak < 20 and abs(peak - round(peak)) < 0.02 and _mostly_whole(filled):
-        return (
+        return Note(
+            "wrong_label",
             f"the map holds whole numbers up to {peak:.0f}, like a hard segmentation; "
-            "set `label` to gray matter's code (1 in fMRIPrep, 2 in CAT12 and FAST)"
+            "set `label` to gray matter's code (1 in fMRIPrep, 2 in CAT12 and FAST)",
         )
     if peak > 10 and np.mean(filled > 10) > 0.02:
-        return (
+        return Note(
+            "wrong_scale",
             f"the values reach {peak:.4g}, as on a scale of 0–100 or 0–255; "
-            "use a tissue map on a scale of 0–1"
+            "use a tissue map on a scale of 0–1",
         )
     if np.count_nonzero(filled < -0.1) > 0.02 * len(filled):
-        return "many values are negative; use a tissue map, not a statistic or a logarithm"
+        return Note(
+            "negative_values",
+            "many values are negative; use a tissue map, not a statistic or a logarithm",
+        )
     if peak < 2 * LEAST_LEVEL:
-        return f"the values reach only {peak:.2g}; check the scale factor, which should give 0–1"
+        return Note(
+            "wrong_scale",
+            f"the values reach only {peak:.2g}; check the scale factor, which should give 0–1",
+        )
     return None
 
 
@@ -69,10 +69,12 @@ def _mostly_whole(values: np.ndarray) -> bool:
     return bool(np.mean(np.abs(values - np.rint(values)) < 0.02) > 0.3)
 
 
-def description_problem(gm: TissueMap) -> str | None:
+def description_problem(gm: TissueMap) -> Note | None:
     """SPM writes the class into the header, where renaming the file does not change it."""
     found = re.search(r"tissue(?: class)? ([2-6])\b", gm.header.description, re.IGNORECASE)
-    return found and f"SPM's header says tissue class {found[1]}; use gray matter, class 1"
+    return found and Note(
+        "wrong_tissue", f"SPM's header says tissue class {found[1]}; use gray matter, class 1"
+    )
 
 
 def judge_position(r: float, level: float, native: bool, findings: Findings) -> None:
@@ -85,16 +87,20 @@ def judge_position(r: float, level: float, native: bool, findings: Findings) -> 
         )
         causes = ["it is white matter or CSF", misplaced]
         likeliest_first = ", or ".join(causes if r < -0.15 else causes[::-1])
-        findings.problems.append(
+        findings.fail(
+            "off_template",
             f"the map does not match the gray-matter template (r = {r:.2f}): {likeliest_first}; "
-            "check the file and `kind`"
+            "check the file and `kind`",
         )
     elif not LEAST_LEVEL < level < MOST_LEVEL:
-        findings.problems.append(
-            f"the map averages {level:.2g} in gray matter; check its scale, which should be 0–1"
+        findings.fail(
+            "wrong_scale",
+            f"the map averages {level:.2g} in gray matter; check its scale, which should be 0–1",
         )
     elif r < WEAK_R:
-        findings.flags.append(f"weak agreement with the gray-matter template (r = {r:.2f})")
+        findings.flag(
+            "weak_template", f"weak agreement with the gray-matter template (r = {r:.2f})"
+        )
 
 
 def judge_own_atlas(gm: TissueMap, atlas: Atlas, fills: np.ndarray, findings: Findings) -> None:
@@ -104,22 +110,26 @@ def judge_own_atlas(gm: TissueMap, atlas: Atlas, fills: np.ndarray, findings: Fi
     fill = float(np.quantile(fills, 0.6))
     core_to_rim = _core_to_rim(gm)
     if core_to_rim > MOST_CORE_TO_RIM:
-        notes = findings.problems if fill < USUAL_FILL else findings.flags
-        notes.append(
+        say = findings.fail if fill < USUAL_FILL else findings.flag
+        say(
+            "wrong_tissue",
             f"the map is {core_to_rim:.1f} times as dense in the brain's core as at its rim, "
-            "like white matter; check that it is the gray-matter map"
+            "like white matter; check that it is the gray-matter map",
         )
     elif fill < WEAK_FILL:
-        notes = findings.problems if fill < LEAST_FILL and len(fills) >= 10 else findings.flags
-        notes.append(
+        say = findings.fail if fill < LEAST_FILL and len(fills) >= 10 else findings.flag
+        say(
+            "off_labels",
             f"the map fills only {fill:.0%} of a typical region of `{name}`, as if it were CSF or "
-            "the label image were in another space; check both files"
+            "the label image were in another space; check both files",
         )
     elif sum(region.size_ml for region in atlas.regions) > WHOLE_BRAIN_ML:
         centres, sizes = [p.centre for p in atlas.parcels], [p.size for p in atlas.parcels]
         centre = atlas.grid.to_mm(np.average(centres, axis=0, weights=sizes)[:, None])[:, 0]
         if (distance := np.linalg.norm(centre - gm.centre_mm())) > MOST_OFFSET_MM:
-            findings.flags.append(f"the label image of `{name}` is {distance:.0f} mm off centre")
+            findings.flag(
+                "off_labels", f"the label image of `{name}` is {distance:.0f} mm off centre"
+            )
 
 
 def _core_to_rim(gm: TissueMap) -> float:
@@ -142,7 +152,7 @@ def judge_empty_share(gray: np.ndarray, findings: Findings) -> None:
     """Zeros, or NaN like the background's, may be atrophy or missing data: a person must look."""
     empty = 1 - np.count_nonzero(gray) / len(gray)
     if empty > MOST_EMPTY:
-        findings.flags.append(f"{empty:.0%} of the expected gray matter is empty")
+        findings.flag("empty_gray_matter", f"{empty:.0%} of the expected gray matter is empty")
 
 
 def solid_holes(gm: TissueMap) -> np.ndarray | None:

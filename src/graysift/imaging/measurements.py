@@ -1,7 +1,7 @@
 """What one pass over a batch of scans leaves behind, and its file."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, astuple, dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -11,6 +11,8 @@ import numpy as np
 
 from graysift import limits
 from graysift.imaging.atlases import Region
+from graysift.imaging.causes import Findings, Note, joined
+from graysift.imaging.norms import chunks, medians
 from graysift.imaging.sources import MapSettings
 from graysift.imaging.template import FINGERPRINT_POINTS
 
@@ -32,7 +34,7 @@ SCAN = np.dtype(
 
 @dataclass(frozen=True, eq=False)
 class Measurements:
-    """One row a scan. `problems` stop a run and `flags` do not; both are "" for a clean scan."""
+    """One row a scan."""
 
     settings: MapSettings
     atlases: list[str]
@@ -40,8 +42,21 @@ class Measurements:
     ids: list[str]
     volumes_ml: np.ndarray
     scans: np.ndarray  # of SCAN
-    problems: list[str]
-    flags: list[str]
+    findings: list[Findings]
+
+    @property
+    def problems(self) -> list[str]:
+        """What stops a run, in words; "" for a clean scan."""
+        return [joined(each.problems) for each in self.findings]
+
+    @property
+    def flags(self) -> list[str]:
+        return [joined(each.flags) for each in self.findings]
+
+    @property
+    def sound(self) -> np.ndarray:
+        """Whether each scan, taken alone, has no problem."""
+        return np.array([not each.problems for each in self.findings], bool)
 
     @property
     def regions(self) -> list[str]:
@@ -62,6 +77,22 @@ class Measurements:
         """Whether each scan's files could be read and summed."""
         return np.isfinite(self.scans["voxel_ml"])
 
+    def gm_fractions(self, rows: np.ndarray) -> np.ndarray:
+        """Each region's median volume in these scans, over its size."""
+        columns = chunks(len(self.region_details), len(self.ids))
+        usual_ml = np.concatenate([medians(self.volumes_ml[rows, part].T) for part in columns])
+        return usual_ml / [region.size_ml for region in self.region_details]
+
+    def unmeasured(self, findings: Mapping[str, Findings]) -> "Measurements":
+        """A batch like this one, of people who have no scan to measure."""
+        return replace(
+            self,
+            ids=list(findings),
+            volumes_ml=np.full((len(findings), len(self.region_details)), np.nan),
+            scans=np.full(len(findings), np.nan, SCAN),
+            findings=list(findings.values()),
+        )
+
     def select(self, rows: Sequence[int] | np.ndarray) -> "Measurements":
         """The scans at these positions, in this order."""
         return replace(
@@ -69,8 +100,7 @@ class Measurements:
             ids=[self.ids[row] for row in rows],
             volumes_ml=self.volumes_ml[list(rows)],
             scans=self.scans[list(rows)],
-            problems=[self.problems[row] for row in rows],
-            flags=[self.flags[row] for row in rows],
+            findings=[self.findings[row] for row in rows],
         )
 
     def save(self, file: Path | IO[bytes]) -> None:
@@ -78,7 +108,8 @@ class Measurements:
         if isinstance(file, Path | str):
             with Path(file).open("wb") as opened:
                 return self.save(opened)
-        text = [asdict(self.settings), self.atlases, self.ids, self.problems, self.flags]
+        notes = [(each.problems, each.flags) for each in self.findings]
+        text = [asdict(self.settings), self.atlases, self.ids, notes]
         regions = [astuple(region) for region in self.region_details]
         np.savez(
             file,
@@ -91,10 +122,11 @@ class Measurements:
     @classmethod
     def load(cls, path: Path) -> "Measurements":
         with np.load(path) as saved:
-            settings, atlases, ids, problems, flags = json.loads(saved["text"].item())
+            settings, atlases, ids, notes = json.loads(saved["text"].item())
             regions = _parse_regions(saved["regions"].item())
             arrays = saved["volumes_ml"], saved["scans"]
-        return cls(MapSettings(**settings), atlases, regions, ids, *arrays, problems, flags)
+        findings = [Findings(*([Note(*note) for note in part] for part in each)) for each in notes]
+        return cls(MapSettings(**settings), atlases, regions, ids, *arrays, findings)
 
     @classmethod
     def concatenate(cls, batches: Sequence["Measurements"]) -> "Measurements":
@@ -116,8 +148,7 @@ class Measurements:
             ids,
             volumes_ml,
             np.concatenate([batch.scans for batch in batches]),
-            [problems for batch in batches for problems in batch.problems],
-            [flags for batch in batches for flags in batch.flags],
+            [each for batch in batches for each in batch.findings],
         )
 
 

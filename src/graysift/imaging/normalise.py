@@ -2,24 +2,29 @@
 
 import numpy as np
 
+from graysift.imaging.norms import chunks
+
 
 def normalise(volumes: np.ndarray, icv_ml: np.ndarray, method: str) -> np.ndarray:
     """People × regions under `method`: `ratio` (Pugh 2013), `residual` or `none`."""
     if method == "ratio":
         return volumes / icv_ml[:, None]
     if method == "residual":
-        return np.apply_along_axis(_at_mean_icv, 0, volumes, icv_ml)
+        corrected = np.empty(volumes.shape, np.result_type(volumes, np.float32))
+        for columns in chunks(volumes.shape[1], len(volumes)):
+            corrected[:, columns] = _at_mean_icv(volumes[:, columns], icv_ml[:, None])
+        return corrected
     return volumes
 
 
-def _at_mean_icv(volume: np.ndarray, icv_ml: np.ndarray) -> np.ndarray:
-    """v − b·(ICV − mean ICV), with the least-squares slope b of everyone who has this region."""
-    known = ~np.isnan(volume)
-    if not known.any() or np.ptp(icv_ml[known]) == 0 or np.ptp(volume[known]) == 0:
-        return volume
-    centred = icv_ml - icv_ml[known].mean()
-    slope = np.sum(centred[known] * volume[known]) / np.sum(centred[known] ** 2)
-    return volume - slope * centred
+def _at_mean_icv(volumes: np.ndarray, icv_ml: np.ndarray) -> np.ndarray:
+    """v − b·(ICV − mean ICV), with the least-squares slope b of everyone who has the region."""
+    known = ~np.isnan(volumes)
+    centred = icv_ml - (icv_ml * known).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
+    # From the smallest value, so that a constant region has a slope of exactly 0.
+    covariance = np.sum(centred * (volumes - np.fmin.reduce(volumes)), axis=0, where=known)
+    variance = np.sum(centred**2, axis=0, where=known)
+    return volumes - covariance / np.where(variance > 1e-9, variance, np.inf) * centred
 
 
 def unit_after(unit: str, method: str) -> str:

@@ -10,15 +10,19 @@ import numpy as np
 import pandas as pd
 
 from graysift import limits
-from graysift.errors import InputError, listing, some, suggestion
-from graysift.imaging.checks import medians, review_scans
+from graysift.errors import InputError, some, suggestion
+from graysift.imaging.causes import Findings
+from graysift.imaging.checks import check_scans
 from graysift.imaging.extraction import measure_scans
 from graysift.imaging.measurements import Measurements
+from graysift.imaging.norms import medians
+from graysift.imaging.review import Review
 from graysift.imaging.sources import BUILTIN, AtlasSource, MapSettings, Scan, looks_smoothed
 
 # A region is fragile if gray matter fills less of it than either of these.
 FRAGILE_FRACTION = 0.2
 FRAGILE_SHARE_OF_TYPICAL = 2 / 3
+_WAY_OUT = "Fix them, or exclude them from `maps`."
 ATLAS_KEYS = ("image", "labels", "split_hemispheres")
 
 Paths = Mapping[Any, str | PathLike[str]]
@@ -57,18 +61,46 @@ def regional_volumes(
         InputError: Listing every scan that failed, with the cause.
     """
     settings = MapSettings(kind, threshold, label)
-    sources, patterns = _atlas_sources(atlases)
-    scans = _scans(maps, deformations, patterns)
-    measurements = measure_scans(scans, sources, settings)
     if check:
-        review = review_scans(measurements, None, duplicates)
-        _raise_for(scans, review["problems"])
-        _warn_of(scans, review["flags"])
+        measurements, _ = check_maps(maps, atlases, settings, None, duplicates, deformations)
+        if smoothed := [Path(path).name for _, path in maps.items() if looks_smoothed(Path(path))]:
+            warnings.warn(
+                f"These maps look smoothed, which moves gray matter between regions: "
+                f"{some(smoothed, 3)}. Use the unsmoothed maps.",
+                stacklevel=2,
+            )
     else:
-        pairs = zip(measurements.problems, measurements.measured, strict=True)
-        _raise_for(scans, ["" if measured else problems for problems, measured in pairs])
+        names, measurements = _measure(maps, atlases, settings, deformations)
+        pairs = zip(measurements.findings, measurements.measured, strict=True)
+        unread = [Findings([] if measured else each.problems) for each, measured in pairs]
+        Review(names, unread).raise_and_warn("scans", _WAY_OUT)
     index = pd.Index([participant for participant, _ in maps.items()], name="participant_id")
     return pd.DataFrame(measurements.volumes_ml, index, measurements.regions, copy=False)
+
+
+def check_maps(
+    maps: Paths,
+    atlases: Atlases,
+    settings: MapSettings,
+    icv_ml: np.ndarray | None = None,
+    duplicates: bool = True,
+    deformations: Paths | None = None,
+) -> tuple[Measurements, pd.DataFrame]:
+    """The maps' measurements, and qc/scans.tsv. Failed scans raise, and flagged ones warn."""
+    names, measurements = _measure(maps, atlases, settings, deformations)
+    review = Review(names, measurements.findings)
+    table = check_scans(review, measurements, icv_ml, duplicates)
+    review.raise_and_warn("scans", _WAY_OUT)
+    return measurements, table.assign(participant_id=measurements.ids)
+
+
+def _measure(
+    maps: Paths, atlases: Atlases, settings: MapSettings, deformations: Paths | None
+) -> tuple[list[str], Measurements]:
+    """How a message names each scan, and what was measured."""
+    sources, patterns = atlas_sources(atlases)
+    scans = scans_of(maps, deformations, patterns)
+    return [f"{s.participant_id} ({s.gm})" for s in scans], measure_scans(scans, sources, settings)
 
 
 def region_table(measurements: Measurements) -> pd.DataFrame:
@@ -78,10 +110,9 @@ def region_table(measurements: Measurements) -> pd.DataFrame:
     little gray matter that a small misregistration moves its volume a lot.
     """
     regions = measurements.region_details
-    sound = np.array([not problems for problems in measurements.problems])
     sizes_ml = np.array([region.size_ml for region in regions])
-    fraction = medians(column[sound] for column in measurements.volumes_ml.T) / sizes_ml
-    least = np.fmax(FRAGILE_FRACTION, FRAGILE_SHARE_OF_TYPICAL * medians([fraction]))
+    fraction = measurements.gm_fractions(measurements.sound)
+    least = np.fmax(FRAGILE_FRACTION, FRAGILE_SHARE_OF_TYPICAL * medians(fraction))
     x, y, z = np.array([r.centre or (np.nan,) * 3 for r in regions]).reshape(-1, 3).T
     return pd.DataFrame(
         {
@@ -100,7 +131,7 @@ def region_table(measurements: Measurements) -> pd.DataFrame:
     )
 
 
-def _atlas_sources(atlases: Atlases) -> tuple[list[AtlasSource], dict[str, str]]:
+def atlas_sources(atlases: Atlases) -> tuple[list[AtlasSource], dict[str, str]]:
     """The atlases, and the path pattern of each that has an image per person."""
     if isinstance(atlases, Mapping):
         sources = [_described_atlas(str(name), entry) for name, entry in atlases.items()]
@@ -139,7 +170,7 @@ def _path(value: object, what: str) -> Path:
     return Path(value).expanduser()
 
 
-def _scans(maps: Paths, deformations: Paths | None, patterns: dict[str, str]) -> list[Scan]:
+def scans_of(maps: Paths, deformations: Paths | None, patterns: dict[str, str]) -> list[Scan]:
     for name, paths in (
         ("maps", maps),
         ("deformations", maps if deformations is None else deformations),
@@ -155,27 +186,3 @@ def _scans(maps: Paths, deformations: Paths | None, patterns: dict[str, str]) ->
         deformation = None if field is None else _path(field, f"The deformation of {participant}")
         scans.append(Scan(str(participant), gm, deformation=deformation, atlas_images=own))
     return scans
-
-
-def _lines(scans: list[Scan], notes: Iterable[str]) -> list[str]:
-    pairs = zip(scans, notes, strict=True)
-    return [f"{scan.participant_id} ({scan.gm}): {note}" for scan, note in pairs if note]
-
-
-def _raise_for(scans: list[Scan], problems: Iterable[str]) -> None:
-    if lines := _lines(scans, problems):
-        raise InputError(
-            f"{len(lines):,} of {len(scans):,} scans failed:\n{listing(lines, most=len(lines))}\n"
-            "Fix them, or exclude them from `maps`."
-        )
-
-
-def _warn_of(scans: list[Scan], flags: Iterable[str]) -> None:
-    if lines := _lines(scans, flags):
-        warnings.warn(f"These scans are kept, but look at them:\n{listing(lines)}", stacklevel=3)
-    if smoothed := [scan.gm.name for scan in scans if looks_smoothed(scan.gm)]:
-        warnings.warn(
-            f"These maps look smoothed, which moves gray matter between regions: "
-            f"{some(smoothed, 3)}. Use the unsmoothed maps.",
-            stacklevel=3,
-        )
