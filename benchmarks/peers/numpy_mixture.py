@@ -26,7 +26,7 @@ def statistic(markers, sizes):
     affected = [codes == g for g in range(1, len(sizes))] + [codes > 0] * (len(sizes) > 2)
     shapes, evidence = 1 + len(model.OTHER_SHAPES), []
     for raised in affected:
-        tables = model.tables(model.Design(int((~raised).sum()), int(raised.sum()), 0))
+        tables = model.tables(model.Headcount(int((~raised).sum()), int(raised.sum()), 0))
         screened = (sums(tables.screen, rows) + tables.screen_priors) / UNIT
         shape = screened[:, shapes : 2 * shapes - 1].argmax(axis=1)
         own = rows + shape * len(Z)

@@ -7,9 +7,10 @@ import pytest
 from benchmarks.peers import numpy_statistics
 from graysift import InputError, rank_regions
 from graysift.outliers.inference import evidence
-from graysift.outliers.methods import PUGH, TWO_GROUP, choose_methods
+from graysift.outliers.methods import PUGH, choose_methods, valid_methods
 from tests.outliers import published
 
+TWO_GROUP = valid_methods(1)
 CASES_UP = {"reference": "control", "directions": {"case": "up"}, "permutations": 199}
 
 

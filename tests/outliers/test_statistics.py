@@ -1,4 +1,3 @@
-import inspect
 from fractions import Fraction
 
 import numpy as np
@@ -7,11 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from graysift.outliers.family import MethodSettings
 from graysift.outliers.methods import valid_methods
-from graysift.outliers.published import formulas, kernel
+from graysift.outliers.published import kernel
 from graysift.outliers.published.lanes import LANES
 from graysift.outliers.published.order_statistics import top_sum_moments
-from graysift.outliers.statistics import Settings, panels, region_statistics
+from graysift.outliers.statistics import panels
 from tests.outliers import published
 
 UNITS = [(1, 0), (0.1, 0), (1e-9, 0), (1e7 / 3, 0), (0.1, 1e5), (-1e-3 / 7, 0.3)]
@@ -19,7 +19,12 @@ FLIPPED = {"up": "down", "down": "up", "both": "both"}
 
 
 def published_settings(directions, **options):
-    return Settings(valid_methods(len(directions))[1:], tuple(directions), **options)
+    return MethodSettings(valid_methods(len(directions))[1:], tuple(directions), **options)
+
+
+def region_statistics(values, codes, settings):
+    found = [panel.observed() for panel in panels(values, codes, settings)]
+    return found[0] if found else np.nan
 
 
 def transcribed(values, codes, settings):
@@ -62,7 +67,8 @@ def test_statistics_and_outliers_equal_their_formulas_in_any_unit(sizes, directi
     expected, expected_counts = transcribed(values, codes, settings)
     for unit, offset in UNITS[:-1]:
         (panel,) = panels(values * unit + float(offset), codes, settings)
-        statistics, counts = panel.observed()
+        statistics = panel.observed()
+        counts = panel.families[0].outliers().counts * ~np.isnan(statistics)[:, None]
         np.testing.assert_allclose(statistics, expected, rtol=1e-7, atol=1e-7)
         if offset == 0 or "both" not in directions:
             np.testing.assert_array_equal(counts[:, 1:], expected_counts)
@@ -92,11 +98,12 @@ def test_relabelled_statistics_are_those_of_the_relabelled_people(directions):
     rng = np.random.default_rng(1)
     codes = np.arange(47) % (len(directions) + 1)
     values = np.round(rng.lognormal(size=(47, 5)), 1)
-    settings = Settings(valid_methods(len(directions)), tuple(directions))
+    settings = MethodSettings(valid_methods(len(directions)), tuple(directions))
     labels = rng.permuted(np.tile(codes, (LANES, 1)), axis=1).astype(np.int8)
     null = np.zeros((len(settings.methods), 5, 2 * LANES))
     (panel,) = panels(values, codes, settings)
-    panel.relabelled(labels, null, LANES)
+    for family in panel.families:
+        family.relabelled(labels, null, panel.regions, LANES)
     expected = np.stack([region_statistics(values, row, settings) for row in labels], axis=2)
     np.testing.assert_allclose(null[1:, :, LANES:], expected[1:], rtol=1e-12)
     np.testing.assert_allclose(null[0, :, LANES:], expected[0], rtol=1e-4, atol=1e-4)
@@ -115,9 +122,9 @@ def test_a_wild_value_costs_no_precision():
 def test_t_and_f_are_scipys():
     values = np.random.default_rng(3).normal(size=(3000, 4))
     codes = np.arange(3000) % 3
-    f = region_statistics(values, codes, Settings(("f",), ("up", "down")))[0]
+    f = region_statistics(values, codes, MethodSettings(("f",), ("up", "down")))[0]
     np.testing.assert_allclose(f, stats.f_oneway(*(values[codes == g] for g in range(3))).statistic)
-    t = region_statistics(values, codes // 2, Settings(("t",), ("up",)))[0]
+    t = region_statistics(values, codes // 2, MethodSettings(("t",), ("up",)))[0]
     np.testing.assert_allclose(t, stats.ttest_ind(values[codes == 2], values[codes < 2]).statistic)
 
 
@@ -144,6 +151,7 @@ def test_an_edit_to_a_formula_reaches_the_cached_kernel(tmp_path, monkeypatch):
         return kernel.entry(function)._cache._impl.filename_base
 
     before = cache_files()
-    (tmp_path / "formulas.py").write_text(inspect.getsource(formulas) + "# edited")
-    monkeypatch.setattr(formulas, "__file__", str(tmp_path / "formulas.py"))
+    assert kernel.SOURCES[0].name == "catalogue.py"
+    (tmp_path / "catalogue.py").write_bytes(kernel.SOURCES[0].read_bytes() + b"# edited")
+    monkeypatch.setattr(kernel, "SOURCES", [tmp_path / "catalogue.py", *kernel.SOURCES[1:]])
     assert cache_files() != before

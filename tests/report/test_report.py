@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graysift.bundled import ATLASES
-from graysift.outliers.methods import MULTI_GROUP, TWO_GROUP
+from graysift.outliers.catalogue import METHODS
 from graysift.report import cohort, wording
 from graysift.report.brain_maps import X_MM, Y_MM, Canvas
 from tests.studies import edit_config, read, run_here, table_study
@@ -224,7 +224,7 @@ def test_every_column_is_described(demo_run, untidy, tmp_path):
             seen.add(table)
             patterns = "|".join(described.loc[described["table"] == table, "column"])
             patterns = patterns.replace("<group>", "(low|middle|high|control|patient)")
-            patterns = patterns.replace("<method>", "|".join(TWO_GROUP + MULTI_GROUP))
+            patterns = patterns.replace("<method>", "|".join(METHODS))
             patterns = patterns.replace("<region>", r"(aal\.|brodmann\.|[A-Z]).*")
             columns = read(path).columns
             assert [c for c in columns if not re.fullmatch(patterns, c)] == [], table

@@ -1,40 +1,13 @@
-"""The names of the statistics, and which of them a comparison runs.
-
-The config check imports this module, so it must not import numpy or numba.
-"""
+"""Which statistics a comparison runs. The config check imports this, so it imports no numpy."""
 
 from collections.abc import Sequence
 
 from graysift.errors import InputError, suggestion
+from graysift.outliers.catalogue import METHODS
 
-_PUGH_TWO_GROUP = ("t", "copa", "os", "ort", "most", "lsoss", "modified_lsoss")
-_PUGH_MULTI_GROUP = ("f", "orf", "of", "mg_most", "mg_lsoss", "modified_mg_lsoss")
-
-PUGH = (*_PUGH_TWO_GROUP, *_PUGH_MULTI_GROUP)
-TWO_GROUP = ("mixture", *_PUGH_TWO_GROUP, "tort", "modified_z")
-MULTI_GROUP = ("mixture", *_PUGH_MULTI_GROUP)
-
-MEAN_METHODS = ("t", "f")
-"""These compare means, and single out nobody."""
-
-NAMES = {
-    "mixture": "Mixture",
-    "t": "t",
-    "copa": "COPA",
-    "os": "OS",
-    "ort": "ORT",
-    "most": "MOST",
-    "lsoss": "LSOSS",
-    "modified_lsoss": "Modified LSOSS",
-    "tort": "TORT",
-    "modified_z": "Modified Z",
-    "f": "F",
-    "orf": "ORF",
-    "of": "OF",
-    "mg_most": "MG-MOST",
-    "mg_lsoss": "MG-LSOSS",
-    "modified_mg_lsoss": "Modified MG-LSOSS",
-}
+PUGH = tuple(name for name, method in METHODS.items() if method.default and method.formula)
+MEAN_METHODS = tuple(name for name, method in METHODS.items() if not method.names_outliers)
+NAMES = {name: method.label for name, method in METHODS.items()}
 
 ALPHA = 0.05
 TOP = 15
@@ -45,30 +18,27 @@ MOST_GROUPS = 12
 
 def valid_methods(n_compared: int) -> tuple[str, ...]:
     """Every method for a reference group and `n_compared` others."""
-    return TWO_GROUP if n_compared == 1 else MULTI_GROUP
+    size = "two groups" if n_compared == 1 else "three or more groups"
+    return tuple(name for name, method in METHODS.items() if size in method.compares)
 
 
 def default_methods(n_compared: int) -> tuple[str, ...]:
-    """`mixture` and Pugh's methods for a reference group and `n_compared` others."""
-    return tuple(name for name in valid_methods(n_compared) if name == "mixture" or name in PUGH)
+    return tuple(name for name in valid_methods(n_compared) if METHODS[name].default)
 
 
 def choose_methods(methods: Sequence[str] | None, n_compared: int) -> list[str]:
     """The methods asked for, checked and each named once; with None, the default ones."""
-    if methods is None:
-        return list(default_methods(n_compared))
     valid = valid_methods(n_compared)
-    chosen = list(dict.fromkeys(methods))
+    chosen = list(dict.fromkeys(default_methods(n_compared) if methods is None else methods))
     choices = f"Choose from {', '.join(valid)}"
     if not chosen:
         raise InputError(f"the list is empty. {choices}")
     for name in chosen:
-        if name in valid:
-            continue
-        if name in TWO_GROUP or name in MULTI_GROUP:
-            size = "two groups" if name in TWO_GROUP else "three or more groups"
+        if name not in METHODS:
+            raise InputError(f"`{name}` is unknown.{suggestion(name, valid)} {choices}")
+        if name not in valid:
             raise InputError(
-                f"`{name}` compares {size}, and this comparison has {n_compared + 1}. {choices}"
+                f"`{name}` compares {METHODS[name].compares[0]}, and this comparison has "
+                f"{n_compared + 1}. {choices}"
             )
-        raise InputError(f"`{name}` is unknown.{suggestion(str(name), valid)} {choices}")
     return chosen

@@ -49,13 +49,13 @@ def _outliers(
     """Each method's outliers in one region, the most extreme first, and their probabilities."""
     column = values[:, region]
     ascending = np.argsort(column, kind="stable")[: np.count_nonzero(~np.isnan(column))]
-    members = [ascending[codes[ascending] == g] for g in range(1, evidence.counts.shape[1])]
+    in_groups = [ascending[codes[ascending] == g] for g in range(1, evidence.counts.shape[1])]
     for method, counts in enumerate(evidence.counts[:, 1:, region].tolist()):
-        if evidence.settings.methods[method] == "mixture":
-            people, chances = evidence.likely[region]
+        if (method, region) in evidence.likely:
+            people, chances = evidence.likely[method, region]
             surest_first = np.argsort(-chances, kind="stable")
             yield method, people[surest_first], chances[surest_first]
             continue
-        for group, count in zip(members, counts, strict=True):
+        for group, count in zip(in_groups, counts, strict=True):
             people = group[: -count - 1 : -1] if count > 0 else group[:-count]
             yield method, people, np.full(len(people), np.nan, dtype=np.float32)

@@ -9,12 +9,12 @@ import pandas as pd
 
 from graysift.outliers import tables
 from graysift.outliers.comparison import join, posterior_chances, prepare
+from graysift.outliers.family import MethodSettings
 from graysift.outliers.inference.evidence import Evidence
 from graysift.outliers.inference.permutations import Permutations
 from graysift.outliers.inference.stability import Membership, Stability
 from graysift.outliers.outlier_lists import outlier_tables
 from graysift.outliers.settings import RankSettings
-from graysift.outliers.statistics import Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,11 +130,13 @@ def rank_regions(
         others = (group for group in groups.dropna().unique() if group not in names)
         pool = join(values, groups, (*names, *others), covariates, blocks, where)
         membership = Membership(pool, posterior_chances(posteriors, pool, names))
-    headline = "mixture" if "mixture" in settings.methods else settings.methods[0]
+    headline = settings.headline
     evidence = Evidence(
         comparison.values.to_numpy(),
         comparison.codes,
-        Settings(tuple(settings.methods), settings.ways, settings.fence, settings.copa_percentile),
+        MethodSettings(
+            tuple(settings.methods), settings.ways, settings.fence, settings.copa_percentile
+        ),
         Permutations(comparison.strata, settings.permutations, settings.seed),
         threads,
         keep_null=headline if stability else None,

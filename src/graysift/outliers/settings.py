@@ -79,6 +79,11 @@ class RankSettings(Contrast):
     copa_percentile: float = 90
     stability: Count = Field(0, ge=0, le=limits.PERMUTATIONS)
 
+    @property
+    def headline(self) -> str:
+        """The method that orders the regions."""
+        return "mixture" if "mixture" in self.methods else self.methods[0]
+
     @field_validator("methods", mode="wrap")
     @classmethod
     def _for_these_groups(cls, given: Any, as_texts: Any, info: ValidationInfo) -> list[str]:

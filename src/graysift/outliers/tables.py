@@ -24,8 +24,6 @@ def ranking_table(comparison: Comparison, evidence: Evidence) -> pd.DataFrame:
     sizes = group_sizes(~np.isnan(values.T), comparison.codes, len(comparison.names))
     reasons = _untestable(comparison, sizes)
     counts = np.abs(evidence.counts).sum(axis=1)
-    if "mixture" in methods:
-        counts[methods.index("mixture")] = [len(people) for people, _ in evidence.likely]
     undefined = np.isnan(evidence.statistic).ravel()
     rank_raw = raw_ranks(evidence.statistic)
     rank = calibrated_ranks(evidence.statistic, evidence.p, evidence.standardised, permutations)
@@ -82,7 +80,7 @@ def region_table(
     rows = table[table["method"] == headline].reset_index(drop=True)
     places = comparison.values.columns.get_indexer(rows["region"])
     method = evidence.settings.methods.index(headline)
-    counts, sides = _headline_outliers(comparison, evidence, method)
+    counts, sides = np.abs(evidence.counts[method].T), _sides(comparison, evidence, method)
     tested = rows["statistic"].notna()
 
     # k outliers in a group that holds a share f of the people cannot give p below about fᵏ.
@@ -93,8 +91,8 @@ def region_table(
     z = deviations(comparison.values[leading], comparison.groups, comparison.names[0])
     extreme = rows["region"].isin(z.columns[z[comparison.codes > 0].abs().max() > FAR_OUT])
     return rows[[*front, "n", *size_columns(comparison)]].assign(
-        share=evidence.share[places],
-        shift=evidence.shift[places],
+        share=evidence.share[method, places],
+        shift=evidence.shift[method, places],
         direction=pd.Series([_direction(comparison, side) for side in sides[places]]).where(tested),
         n_methods_top=_votes(table, "rank" if evidence.permutations.count else "rank_raw")
         .reindex(rows["region"], fill_value=0)
@@ -104,30 +102,16 @@ def region_table(
     )
 
 
-def _headline_outliers(
-    comparison: Comparison, evidence: Evidence, method: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Regions × groups: the number of outliers, and the side (±1) that the group was found on.
-
-    A group that is tested both ways is on the side of its outliers, or else of its mean.
-    """
-    values, codes = comparison.values.to_numpy(), comparison.codes
-    directions = evidence.settings.directions
-    counts = evidence.counts[method].T.copy()
-    sides = np.tile([0] + [-1 if way == "down" else 1 for way in directions], (len(counts), 1))
-    for region in np.flatnonzero(~np.isnan(evidence.statistic[method])):
-        likely = evidence.likely[region][0]
-        is_mixture = evidence.settings.methods[method] == "mixture"
-        if is_mixture:
-            counts[region] = np.bincount(codes[likely], minlength=counts.shape[1])
-        for g in (g for g, way in enumerate(directions, 1) if way == "both"):
-            if counts[region, g] and not is_mixture:
-                sides[region, g] = np.sign(counts[region, g])
-                continue
-            people = likely[codes[likely] == g] if counts[region, g] else codes == g
-            lower = np.nanmean(values[people, region]) < np.nanmean(values[codes == 0, region])
-            sides[region, g] = -1 if lower else 1
-    return np.abs(counts), sides
+def _sides(comparison: Comparison, evidence: Evidence, method: int) -> np.ndarray:
+    """Regions × groups: the side (±1) of a group's outliers, or of its direction, or its mean."""
+    sides = np.sign(evidence.counts[method].T)
+    for g, way in enumerate(evidence.settings.directions, 1):
+        low = way == "down"
+        if way == "both":
+            means = [comparison.values[comparison.codes == each].mean() for each in (0, g)]
+            low = means[1] < means[0]
+        sides[:, g] = np.where(sides[:, g], sides[:, g], np.where(low, -1, 1))
+    return sides
 
 
 def _direction(comparison: Comparison, sides: np.ndarray) -> str:

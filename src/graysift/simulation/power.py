@@ -10,9 +10,10 @@ import pandas as pd
 from numba import njit
 
 from graysift.errors import InputError
+from graysift.outliers.family import MethodSettings
 from graysift.outliers.inference.evidence import thread_pool
 from graysift.outliers.methods import ALPHA
-from graysift.outliers.statistics import Panel, Settings, slices
+from graysift.outliers.statistics import Panel, slices
 from graysift.progress import track
 from graysift.simulation.power_settings import Scenario
 
@@ -79,12 +80,12 @@ def planted_effects(scenario: Scenario) -> np.ndarray:
 
 def _repeat(scenario: Scenario, seed: int, repeat: int) -> np.ndarray:
     """Methods × cells × the scores of `_score`."""
-    settings = Settings(tuple(scenario.methods), tuple(scenario.directions))
+    settings = MethodSettings(tuple(scenario.methods), tuple(scenario.directions))
     codes = np.repeat(np.arange(len(scenario.sizes)), scenario.sizes)
 
     def statistics(markers: np.ndarray) -> np.ndarray:
         everything = np.arange(len(markers)), np.arange(len(codes))
-        found = Panel(markers, codes, settings, *everything).observed()[0]
+        found = Panel(markers, codes, settings, *everything).observed()
         return np.fmax(found, -np.inf, out=found)  # An undefined statistic ranks last.
 
     to_shift, unshifted = np.split(draw_noise(scenario, seed, repeat), [scenario.shifted])

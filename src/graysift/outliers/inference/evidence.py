@@ -8,9 +8,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from graysift.errors import InputError
+from graysift.outliers.family import MethodSettings
 from graysift.outliers.inference.permutations import Permutations
 from graysift.outliers.inference.significance import Null, StepDown
-from graysift.outliers.statistics import CELLS_AT_ONCE, Panel, Settings, panels, slices
+from graysift.outliers.statistics import CELLS_AT_ONCE, Panel, panels, slices
 from graysift.progress import track
 
 STATISTICS_AT_ONCE = 24_000_000
@@ -22,10 +23,9 @@ class Evidence:
     """What the methods find in `values` (people × regions), as arrays.
 
     Attributes:
-        statistic, p, standardised, p_fwer: methods × regions; NaN where there is none.
-        counts: methods × groups × regions; see `Panel.observed`.
-        share, shift: the mixture's estimates for each region.
-        likely: for each region, the mixture's outliers and the probability of each.
+        statistic, p, standardised, p_fwer, share, shift: methods × regions, or NaN.
+        counts: methods × groups × regions; see `Outliers`.
+        likely: by method and region, the outliers and their probabilities, if it gives those.
         null: the permutation distribution of the method `keep_null`.
     """
 
@@ -33,7 +33,7 @@ class Evidence:
         self,
         values: np.ndarray,
         codes: np.ndarray,
-        settings: Settings,
+        settings: MethodSettings,
         permutations: Permutations,
         threads: int | None,
         keep_null: str | None = None,
@@ -41,12 +41,11 @@ class Evidence:
         people, regions = values.shape
         methods, groups = len(settings.methods), len(settings.directions) + 1
         self.settings, self.permutations = settings, permutations
-        self.statistic, self.p, self.standardised, self.p_fwer = np.full(
-            (4, methods, regions), np.nan
+        self.statistic, self.p, self.standardised, self.p_fwer, self.share, self.shift = np.full(
+            (6, methods, regions), np.nan
         )
         self.counts = np.zeros((methods, groups, regions), dtype=np.int32)
-        self.share, self.shift = np.full((2, regions), np.nan)
-        self.likely = [(np.empty(0, np.int32), np.empty(0, np.float32))] * regions
+        self.likely: dict[tuple[int, int], tuple[np.ndarray, np.ndarray]] = {}
 
         step_downs = [StepDown(regions, permutations.count) for _ in range(methods)]
         kept, most_kept = [], min(permutations.count, KEPT_STATISTICS // regions)
@@ -73,13 +72,16 @@ class Evidence:
 
     def _observe(self, panel: Panel, first_region: int) -> None:
         regions = first_region + panel.regions
-        self.statistic[:, regions], self.counts[:, :, regions] = panel.observed()
-        if "mixture" in self.settings.methods:
-            probability, self.share[regions], self.shift[regions] = panel.mixture.describe()
-            for region, chances in zip(regions, probability.T, strict=True):
-                likely = (chances > 0.5) & (panel.codes > 0)
-                people = panel.people[likely].astype(np.int32)
-                self.likely[region] = people, chances[likely].astype(np.float32)
+        self.statistic[:, regions] = panel.observed()
+        for family in panel.families:
+            found, cells = family.outliers(), np.ix_(family.rows, regions)
+            self.share[cells], self.shift[cells] = found.share, found.shift
+            counts = found.counts * ~np.isnan(self.statistic[cells])[:, None]
+            self.counts.swapaxes(1, 2)[cells] = counts.swapaxes(1, 2)
+            for i, chances in enumerate(() if found.probability is None else found.probability):
+                likely = np.flatnonzero(chances > 0.5)
+                named = panel.people[likely].astype(np.int32), chances[likely].astype(np.float32)
+                self.likely[family.rows[0], regions[i]] = named
 
     def _permute(self, testable: list[Panel], chunk: slice, pool: Executor) -> np.ndarray:
         """Methods × regions × labellings, with the observed labelling after the permutations."""

@@ -36,7 +36,9 @@ class Permutations:
         def run(batch: slice) -> None:
             orders = self._orders(batch)
             for panel, seating in zip(panels, seatings, strict=True):
-                panel.relabelled(_relabel(orders, *seating), null, batch.start)
+                labels = _relabel(orders, *seating)
+                for family in panel.families:
+                    family.relabelled(labels, null, panel.regions, batch.start)
 
         list(pool.map(run, self._batches))
 

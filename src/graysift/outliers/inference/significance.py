@@ -96,7 +96,7 @@ def _ranks_by(*keys: np.ndarray) -> np.ndarray:
 
 
 def benjamini_hochberg(p: np.ndarray) -> np.ndarray:
-    """The q-value of each p that is not NaN."""
+    """The q-value of each p that is not NaN. scipy.stats takes 0.3 s to import."""
     tested = np.count_nonzero(~np.isnan(p))
     falling = np.argsort(p)[:tested][::-1]
     q = np.full(len(p), np.nan)

@@ -4,7 +4,7 @@ Draws are judged against the main run's permutations, so none are nested.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -13,9 +13,10 @@ from threadpoolctl import threadpool_limits
 
 from graysift.outliers.adjustment.covariates import adjuster
 from graysift.outliers.comparison import Comparison
+from graysift.outliers.family import MethodSettings
 from graysift.outliers.inference.evidence import Evidence, thread_pool
 from graysift.outliers.methods import ALPHA, TOP
-from graysift.outliers.statistics import CELLS_AT_ONCE, Settings, panels, slices
+from graysift.outliers.statistics import CELLS_AT_ONCE, panels, slices
 from graysift.progress import track
 
 # Each kind of draw has its own random stream, apart from those of the permutations.
@@ -41,7 +42,7 @@ class Stability:
         self._comparison, self._null, self._threads = comparison, evidence.null, threads
         self._values, self._codes = comparison.values.to_numpy(), comparison.codes
         self._permutations = evidence.permutations
-        self._settings = replace(evidence.settings, methods=(headline,))
+        self._settings = evidence.settings._replace(methods=(headline,))
         method = evidence.settings.methods.index(headline)
         self._p, self._p_fwer = evidence.p[method], evidence.p_fwer[method]
         self._tested = ~np.isnan(self._p)
@@ -139,8 +140,8 @@ def _of_people(values: np.ndarray, people: np.ndarray, regions: slice) -> np.nda
     return values.T[regions].take(people, axis=1).T
 
 
-def _label_evidence(values: np.ndarray, codes: np.ndarray, settings: Settings) -> np.ndarray:
-    """Each region's statistic; of `mixture`, only the part that is owed to the labels.
+def _label_evidence(values: np.ndarray, codes: np.ndarray, settings: MethodSettings) -> np.ndarray:
+    """Each region's statistic: only the part that is owed to the labels.
 
     The rest comes from the pooled values. It moves a sample's permutations as much as its
     statistic, so it must not count when one sample is judged by another's permutations.
@@ -151,12 +152,13 @@ def _label_evidence(values: np.ndarray, codes: np.ndarray, settings: Settings) -
         codes = np.sort(codes)
     evidence = np.full(values.shape[1], np.nan)
     for panel in panels(values, codes, settings):
-        pooled = panel.mixture.pooled_evidence() if "mixture" in settings.methods else 0
-        evidence[panel.regions] = panel.observed()[0][0] - pooled
+        evidence[panel.regions] = panel.observed()[0] - panel.families[0].pooled_evidence()
     return evidence
 
 
-def _most_influential(values: np.ndarray, codes: np.ndarray, settings: Settings) -> np.ndarray:
+def _most_influential(
+    values: np.ndarray, codes: np.ndarray, settings: MethodSettings
+) -> np.ndarray:
     """For each region, whose removal leaves least evidence, of every group's highest and lowest."""
     groups = [np.flatnonzero(codes == g) for g in np.unique(codes)]
     ends = (np.nanargmin, np.nanargmax)

@@ -197,8 +197,8 @@ def null_and_shape(screened: np.ndarray, other_shapes: int) -> tuple[np.ndarray,
 
 
 @njit(cache=True, nogil=True)
-def members(labels: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Labellings × members: who is in one of the `wanted` groups. Sizes must not vary."""
+def people_in_groups(labels: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Labellings × people: who is in one of the `wanted` groups. Sizes must not vary."""
     size = int(np.count_nonzero(wanted[labels[0]]))
     found = np.zeros(len(labels) * size + 1, dtype=np.uint32)
     for labelling in range(len(labels) if size else 0):

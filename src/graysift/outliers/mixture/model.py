@@ -30,7 +30,7 @@ OTHER_SHAPES = (
     Shape(tail=0.5, skew=-1.5, prior=0.3),
 )
 
-# Effects are (shift, share, prior weight), for groups of 20. See `Design.scaled` for larger ones.
+# Effects are (shift, share, prior weight), for groups of 20. `Headcount.scaled` has larger ones.
 NORMAL_EFFECTS = (
     (0.5, 0.98, 2), (1.2, 0.98, 1), (2.8, 0.9, 1),
     (1.0, 0.5, 1), (1.7, 0.55, 1), (3.2, 0.45, 1),
@@ -88,7 +88,7 @@ class Hypotheses(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Design:
+class Headcount:
     """How many people there are, and how many of them are in raised and in lowered groups."""
 
     unaffected: int
@@ -137,7 +137,7 @@ class Design:
 
 
 class Tables(NamedTuple):
-    """A design's terms in fixed point. There is one table for each of `OTHER_SHAPES`.
+    """A headcount's terms in fixed point. There is one table for each of `OTHER_SHAPES`.
 
     `screen` is a single table. Its columns are every shape with no effect, and then each of
     `OTHER_SHAPES` with a typical effect.
@@ -150,15 +150,15 @@ class Tables(NamedTuple):
 
 
 @lru_cache(maxsize=64)
-def tables(design: Design) -> Tables:
-    no_effect, typical = np.array([[0, 0, 1]]), design.scaled(TYPICAL_EFFECT)
+def tables(headcount: Headcount) -> Tables:
+    no_effect, typical = np.array([[0, 0, 1]]), headcount.scaled(TYPICAL_EFFECT)
     screened = Hypotheses.of(
         *((shape, no_effect) for shape in (NORMAL, *OTHER_SHAPES)),
         *((shape, typical) for shape in OTHER_SHAPES),
     )
     tested = Hypotheses.of(
-        (NORMAL, design.scaled(NORMAL_EFFECTS)),
-        *((shape, design.scaled(OTHER_EFFECTS)) for shape in OTHER_SHAPES),
+        (NORMAL, headcount.scaled(NORMAL_EFFECTS)),
+        *((shape, headcount.scaled(OTHER_EFFECTS)) for shape in OTHER_SHAPES),
     )
     normal, others = np.split(np.arange(len(tested.shift)), [len(NORMAL_EFFECTS)])
     columns = np.array([[*normal, *own] for own in np.split(others, len(OTHER_SHAPES))])
@@ -168,19 +168,19 @@ def tables(design: Design) -> Tables:
         return as_table(terms[:, columns].transpose(1, 0, 2))
 
     return Tables(
-        screen=laid_out(design.terms(screened, Z).unlabelled, padded),
+        screen=laid_out(headcount.terms(screened, Z).unlabelled, padded),
         screen_priors=np.rint(screened.log_prior[padded] * UNIT).astype(np.int64),
-        terms=Terms(*(laid_out(terms, columns) for terms in design.terms(tested, Z))),
+        terms=Terms(*(laid_out(terms, columns) for terms in headcount.terms(tested, Z))),
         priors=np.rint(tested.log_prior[columns] * UNIT).astype(np.int64),
     )
 
 
 @lru_cache(maxsize=32)
-def estimation_grid(design: Design) -> tuple[Hypotheses, Terms]:
+def estimation_grid(headcount: Headcount) -> tuple[Hypotheses, Terms]:
     """Every shape with a fine grid of effects, down to a share of one person."""
     shifts = [0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 2.5, 3, 3.5, 4, 5, 6.5, 8]
-    one_person = min(0.1, 1 / (design.raised + design.lowered))
+    one_person = min(0.1, 1 / (headcount.raised + headcount.lowered))
     shares = [*np.geomspace(one_person, 0.3, 9), 0.4, 0.5, 0.65, 0.8, 0.98]
     effects = np.array([(shift, share, 1) for shift in shifts for share in shares])
     hypotheses = Hypotheses.of(*((shape, effects) for shape in (NORMAL, *OTHER_SHAPES)))
-    return hypotheses, design.terms(hypotheses, Z[::ESTIMATE_STEP])
+    return hypotheses, headcount.terms(hypotheses, Z[::ESTIMATE_STEP])

@@ -6,7 +6,7 @@ groups. All that is fitted is fitted to the pooled values, so permuting labels g
 
 from collections import Counter
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, partial, reduce
 from itertools import product
 
 import numpy as np
@@ -31,20 +31,28 @@ class Mixture:
     def __init__(self, values: np.ndarray, codes: np.ndarray, directions: tuple[str, ...]) -> None:
         rows, self._constant = kernel.table_rows(np.ascontiguousarray(values.T, dtype=np.float64))
         self._codes = np.array(codes, dtype=np.int8)
-        self._sides = [_affected_sets(signs) for signs in _sides(directions)]
-        listed = Counter(signs for side in self._sides for signs in side)
+        self.sides = _sides(directions)
+        self._sets = [_affected_sets(signs) for signs in self.sides]
+        listed = Counter(signs for side in self._sets for signs in side)
         self._priors = np.array([*listed.values()])[:, None] / listed.total()
         pool_of = cache(partial(_Pool, rows))
-        self._scenarios = {signs: _Scenario(pool_of, self._codes, signs) for signs in listed}
+        self._affected = {signs: _Affected(pool_of, self._codes, signs) for signs in listed}
 
     def statistics(self, labels: np.ndarray) -> np.ndarray:
         """Labellings × regions, for `labels` that rearrange the codes; NaN where constant."""
+        return reduce(np.maximum, self.side_statistics(labels)).T
+
+    def side_statistics(self, labels: np.ndarray) -> list[np.ndarray]:
+        """For each of `sides`, regions × labellings. The statistic is the largest."""
         labels = np.ascontiguousarray(labels, dtype=np.int8)
-        return self._combine(lambda scenario: scenario.log_evidence(labels)).T
+        return self._by_side(lambda scenario: scenario.log_evidence(labels))
 
     def pooled_evidence(self) -> np.ndarray:
         """Each region's statistic were no label known: the level of its permutations."""
-        return self._combine(lambda scenario: scenario.pool.unlabelled_evidence())[:, 0]
+        return reduce(np.maximum, self.side_pooled_evidence())
+
+    def side_pooled_evidence(self) -> list[np.ndarray]:
+        return self._by_side(lambda scenario: scenario.pool.unlabelled_evidence()[:, 0])
 
     def describe(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each person's probability of being shifted (people × regions), the share and the shift.
@@ -52,7 +60,7 @@ class Mixture:
         Share and shift (in SDs, never negative) are posterior means given that there is an effect.
         The probabilities also allow that there is none, with even prior odds.
         """
-        scenarios = self._scenarios.values()
+        scenarios = self._affected.values()
         evidence, share, shift, chances = zip(*(s.estimates() for s in scenarios), strict=True)
         joint = np.array(evidence) + np.log(self._priors)
         log_total = np.logaddexp.reduce(joint)
@@ -66,14 +74,13 @@ class Mixture:
         share, shift = ((weights * each).sum(axis=0) + undefined for each in (share, shift))
         return probability.T, share, shift
 
-    def _combine(self, log_evidence: Callable[["_Scenario"], np.ndarray]) -> np.ndarray:
-        """The mean evidence over the sets of affected groups, on the side where it is largest."""
-        evidence = {signs: log_evidence(scenario) for signs, scenario in self._scenarios.items()}
-        best, *others = (_log_mean_exp([evidence[signs] for signs in side]) for side in self._sides)
-        for other in others:
-            best = np.maximum(best, other)
-        best[self._constant] = np.nan
-        return best
+    def _by_side(self, log_evidence: Callable[["_Affected"], np.ndarray]) -> list[np.ndarray]:
+        """The mean evidence over the sets of affected groups."""
+        evidence = {signs: log_evidence(scenario) for signs, scenario in self._affected.items()}
+        means = [_log_mean_exp([evidence[signs] for signs in sets]) for sets in self._sets]
+        for mean in means:
+            mean[self._constant] = np.nan
+        return means
 
 
 def _sides(directions: tuple[str, ...]) -> list[Signs]:
@@ -108,11 +115,11 @@ def _rounded(size: int) -> int:
 
 
 class _Pool:
-    """What the pooled values say, which is the same for all scenarios of one design."""
+    """What the pooled values say, which is the same for all scenarios of one headcount."""
 
-    def __init__(self, rows: np.ndarray, design: model.Design) -> None:
-        self.rows, self.design = rows, design
-        self._tables = tables = model.tables(design)
+    def __init__(self, rows: np.ndarray, headcount: model.Headcount) -> None:
+        self.rows, self.headcount = rows, headcount
+        self._tables = tables = model.tables(headcount)
         only = np.zeros(len(rows), dtype=np.intp)
         screened = kernel.pooled_sums(rows, tables.screen, tables.screen_priors, only)
         self.null, self.shape = kernel.null_and_shape(screened, len(model.OTHER_SHAPES))
@@ -132,20 +139,20 @@ class _Pool:
         return self.evidence(sums, nobody, nobody)
 
 
-class _Scenario:
+class _Affected:
     """The evidence that certain groups are affected, each in a certain direction."""
 
     def __init__(
-        self, pool_of: Callable[[model.Design], _Pool], codes: np.ndarray, signs: Signs
+        self, pool_of: Callable[[model.Headcount], _Pool], codes: np.ndarray, signs: Signs
     ) -> None:
         self._signs = np.array(signs)
         self._sign_of = self._signs[codes]
         sizes = (_rounded(int(np.count_nonzero(self._sign_of == sign))) for sign in (0, 1, -1))
-        self.pool = pool_of(model.Design(*sizes))
+        self.pool = pool_of(model.Headcount(*sizes))
 
     def log_evidence(self, labels: np.ndarray) -> np.ndarray:
         """Regions × labellings."""
-        raised, lowered = (kernel.members(labels, self._signs == sign) for sign in (1, -1))
+        raised, lowered = (kernel.people_in_groups(labels, self._signs == sign) for sign in (1, -1))
         return self.pool.evidence(self.pool.sums, raised, lowered)
 
     def estimates(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -153,7 +160,7 @@ class _Scenario:
 
         The chance is (raised, lowered) × regions × the rows of the grid.
         """
-        hypotheses, terms = model.estimation_grid(self.pool.design)
+        hypotheses, terms = model.estimation_grid(self.pool.headcount)
         counts = kernel.histograms(self.pool.rows, self._sign_of, model.ESTIMATE_STEP)
         fit = counts.sum(axis=0) @ terms.pooled + counts[1] @ terms.up + counts[-1] @ terms.down
         fit += hypotheses.log_prior

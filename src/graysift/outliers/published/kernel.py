@@ -1,25 +1,25 @@
-"""The compiled kernel: fill blocks with regions or relabellings, and run the formulas on them.
+"""The compiled kernel: fill blocks with regions or relabellings, and run the formulas on them."""
 
-`statistics.py` is the way in.
-"""
-
-import inspect
 import zlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numba import njit
 
-from graysift.outliers.published import formulas, lanes, sorted_groups
-from graysift.outliers.published.formulas import (
+from graysift.outliers import catalogue
+from graysift.outliers.published.blocks import (
     MAD_TO_SD,
-    Design,
+    BlockPlan,
     Pooled,
+    Totals,
     Workspace,
-    block_statistics,
+    describe_groups,
     group_of,
+    offer,
+    side_of,
 )
 from graysift.outliers.published.lanes import (
     LANES,
@@ -28,25 +28,43 @@ from graysift.outliers.published.lanes import (
     every,
     load,
     seat,
+    sqrt,
     step,
     store,
 )
 from graysift.outliers.published.sorted_groups import Group, fence, flipped, mad, quantile, sort
 
 EPSILON = float(np.finfo(np.float64).eps)
+SOURCES = [Path(catalogue.__file__), *sorted(Path(__file__).parent.glob("*.py"))]
+
+FORMULAS = list(dict.fromkeys(m.formula for m in catalogue.METHODS.values() if m.formula))
+_compiled = cache(step)
+
+
+def _one_of(first: Callable[..., Any], *others: Callable[..., Any]) -> Any:
+    """A step `(i, argument)` that calls function number i. numba cannot index a list of them."""
+    this = _compiled(first)
+    if not others:
+        return njit(inline="always")(lambda i, argument: this(argument))
+    later = _one_of(*others)
+    return njit(inline="always")(
+        lambda i, argument: later(i - 1, argument) if i else this(argument)
+    )
+
+
+_term = _one_of(*(formula.term for formula in FORMULAS))
+_statistic = _one_of(*(formula.statistic for formula in FORMULAS))
 
 
 def entry(function: Callable[..., Any]) -> Any:
     """Compile and cache. numba watches only a function's own file, so its name covers the rest."""
-    sources = b"".join(
-        Path(inspect.getfile(each)).read_bytes() for each in (formulas, lanes, sorted_groups)
-    )
+    sources = b"".join(path.read_bytes() for path in SOURCES)
     function.__qualname__ += f"_{zlib.crc32(sources):08x}"
     return njit(error_model="numpy", cache=True, nogil=True)(function)
 
 
 @step
-def _pool(design: Design, work: Workspace, middle: Lanes, ascending: bool) -> Pooled:
+def _pool(plan: BlockPlan, work: Workspace, middle: Lanes, ascending: bool) -> Pooled:
     """Describe `work.pool`, whose values have had a typical one, `middle`, taken off.
 
     That way a large offset costs no precision.
@@ -56,59 +74,81 @@ def _pool(design: Design, work: Workspace, middle: Lanes, ascending: bool) -> Po
     for row in range(everyone.size):
         spread += absolute(load(work.pool, row))
     grain = 8 * EPSILON * absolute(middle) + 1e-13 / everyone.size * spread
-    if not (design.wanted[formulas.COPA] or design.wanted[formulas.OS]):
+    if not plan.needs.pooled:
         return Pooled(every(0), every(0), every(0), every(0), grain)
     if not ascending:
         sort(everyone)
     return Pooled(
         quantile(everyone, 0.5),
         MAD_TO_SD * mad(everyone, work.arms),
-        fence(everyone, design.fence),
-        fence(flipped(everyone), design.fence),
+        fence(everyone, plan.fence),
+        fence(flipped(everyone), plan.fence),
         grain,
     )
 
 
+@step
+def _statistics(plan: BlockPlan, work: Workspace, pooled: Pooled) -> None:
+    """Fill `work.terms` and `work.counts` from `work.block`."""
+    groups = len(plan.signs)
+    for row in range(len(work.terms)):
+        store(work.terms, row, -np.inf)
+    scale, squares = describe_groups(plan, work)
+    for g in range(1, groups):
+        split_squares = every(0)  # the same on both sides
+        for sign in range(plan.signs[g, 0], plan.signs[g, 1] - 1, -2):
+            side, split_squares = side_of(plan, work, pooled, scale, g, sign)
+            for f in range(len(plan.rows)):
+                if plan.rows[f] >= 0:
+                    offer(work, f * groups + g, sign, _term(f, side))
+        squares += split_squares
+    split_sd = sqrt(squares / (len(work.block) - groups))
+    for f in range(len(plan.rows)):
+        if plan.rows[f] >= 0:
+            row, total = f * groups, every(0)
+            for g in range(1, groups):
+                total += load(work.terms, row + g)
+            store(work.terms, row, _statistic(f, Totals(plan, work, row, total, split_sd)))
+
+
 @entry
 def of_regions(
-    design: Design,
+    plan: BlockPlan,
     work: Workspace,
     values: np.ndarray,
     people: np.ndarray,
-    wanted: np.ndarray,
     statistics: np.ndarray,
     counts: np.ndarray,
 ) -> None:
-    """Fill `statistics` (`wanted` formulas × regions) and `counts` (formulas × groups × regions).
+    """Fill `statistics` (methods × regions) and `counts` (methods × groups × regions).
 
-    `values` is regions × people, and `people` lists its columns group by group. A negative formula
-    is skipped.
+    `values` is regions × people, and `people` lists its columns group by group.
     """
-    groups = len(design.signs)
+    groups = len(plan.signs)
     for first in range(0, len(values), LANES):
         regions = slice(first, first + LANES)
-        _of_one_block(design, work, values[regions], people)
-        for i in range(len(wanted)):
-            if wanted[i] >= 0:
-                _copy(work.terms[wanted[i] * groups], statistics[i, regions])
+        _of_one_block(plan, work, values[regions], people)
+        for f, row in enumerate(plan.rows):
+            if row >= 0:
+                _copy(work.terms[f * groups], statistics[row, regions])
                 for g in range(1, groups):
-                    _copy(work.counts[wanted[i] * groups + g], counts[i, g, regions])
+                    _copy(work.counts[f * groups + g], counts[row, g, regions])
 
 
 @step
-def _of_one_block(design: Design, work: Workspace, values: np.ndarray, people: np.ndarray) -> None:
+def _of_one_block(plan: BlockPlan, work: Workspace, values: np.ndarray, people: np.ndarray) -> None:
     block = work.block
     for lane in range(LANES):
         region = values[min(lane, len(values) - 1)]
         for row in range(len(block)):
             block[row, lane] = region[people[row]]
-    for g in range(len(design.signs)):
-        sort(group_of(block, design, g, 1))
-    middle = load(block, design.starts[1] // 2)
+    for g in range(len(plan.signs)):
+        sort(group_of(block, plan, g, 1))
+    middle = load(block, plan.starts[1] // 2)
     for row in range(len(block)):
         store(block, row, load(block, row) - middle)
         store(work.pool, row, load(block, row))
-    block_statistics(design, work, _pool(design, work, middle, False))
+    _statistics(plan, work, _pool(plan, work, middle, False))
 
 
 @step
@@ -119,11 +159,11 @@ def _copy(source: np.ndarray, target: np.ndarray) -> None:
 
 @step
 def _deal(
-    design: Design, work: Workspace, values: np.ndarray, people: np.ndarray, labels: np.ndarray
+    plan: BlockPlan, work: Workspace, values: np.ndarray, people: np.ndarray, labels: np.ndarray
 ) -> None:
     """Deal one region's ascending values out to their groups, which so come out sorted."""
-    for g in range(len(design.signs)):
-        seat(work.cells, labels, people, g, design.starts[g])
+    for g in range(len(plan.signs)):
+        seat(work.cells, labels, people, g, plan.starts[g])
     for i in range(len(values)):
         value = values[i]
         for lane in range(LANES):
@@ -132,33 +172,32 @@ def _deal(
 
 @entry
 def of_relabellings(
-    design: Design,
+    plan: BlockPlan,
     work: Workspace,
     ascending: np.ndarray,
     people: np.ndarray,
     labels: np.ndarray,
-    wanted: np.ndarray,
     statistics: np.ndarray,
     places: np.ndarray,
     first_block: int,
 ) -> None:
-    """Fill `statistics[:, places, first_block:]` (`wanted` formulas × regions × blocks × lanes).
+    """Fill `statistics[:, places, first_block:]` (methods × regions × blocks × lanes).
 
     `ascending` is regions × people, `people` says whose each value is, and `labels` is
-    blocks × people × lanes. A negative formula is skipped.
+    blocks × people × lanes.
     """
-    groups = len(design.signs)
+    groups = len(plan.signs)
     centred = np.empty(len(work.block))
     for region in range(len(ascending)):
         middle = ascending[region, len(centred) // 2]
         for row in range(len(centred)):
             centred[row] = ascending[region, row] - middle
             store(work.pool, row, centred[row])
-        pooled = _pool(design, work, every(middle), True)
+        pooled = _pool(plan, work, every(middle), True)
         for b in range(len(labels)):
-            _deal(design, work, centred, people[region], labels[b])
-            block_statistics(design, work, pooled)
-            for i in range(len(wanted)):
-                if wanted[i] >= 0:
-                    statistic = load(work.terms, wanted[i] * groups)
-                    store(statistics[i, places[region]], first_block + b, statistic)
+            _deal(plan, work, centred, people[region], labels[b])
+            _statistics(plan, work, pooled)
+            for f, row in enumerate(plan.rows):
+                if row >= 0:
+                    statistic = load(work.terms, f * groups)
+                    store(statistics[row, places[region]], first_block + b, statistic)

@@ -129,7 +129,7 @@ CENTRE, INSIDE, OUTSIDE, CURSOR, LEFT, HEAD = range(ARM_ROWS)
 
 @step
 def set_arms(arms: np.ndarray, index: int, y: Group, count: Lanes, guess: Lanes) -> None:
-    """Make the top `count` of y the set number `index` of `_median_deviation`.
+    """Make the top `count` of y the set number `index` of `median_deviation`.
 
     Each arm notes how many of its values lie within `guess` of the median, how many do not, and
     the row of the first that does not.

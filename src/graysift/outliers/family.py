@@ -1,0 +1,52 @@
+"""What the rest of a ranking asks of a family of statistics, such as the published ones."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+
+class MethodSettings(NamedTuple):
+    methods: tuple[str, ...]
+    directions: tuple[str, ...]  # "up", "down" or "both", for each compared group
+    fence: float = 1.0
+    copa_percentile: float = 90
+
+
+class Outliers(NamedTuple):
+    counts: np.ndarray
+    """Methods × groups × regions: the number k of outliers, or −k if they are low."""
+    probability: np.ndarray | None = None
+    """Regions × people. Outliers are those above 0.5; without it, the k most extreme."""
+    share: np.ndarray | float = np.nan
+    shift: np.ndarray | float = np.nan
+
+
+@dataclass
+class Family(ABC):
+    """The methods at `rows` of `settings.methods`, for `values` of regions × people."""
+
+    values: np.ndarray
+    codes: np.ndarray
+    settings: MethodSettings
+    rows: list[int]
+
+    @abstractmethod
+    def observed(self) -> np.ndarray:
+        """The statistics: methods × regions. One whose scale is zero is infinite."""
+
+    @abstractmethod
+    def outliers(self) -> Outliers:
+        """Those of `observed`, which is called first."""
+
+    @abstractmethod
+    def relabelled(self, labels: np.ndarray, out: np.ndarray, at: np.ndarray, first: int) -> None:
+        """Write the statistics under `labels` (labellings × people) to `out[rows, at, first:]`.
+
+        The number of labellings, `first` and the last axis of `out` are multiples of `LANES`.
+        """
+
+    def pooled_evidence(self) -> np.ndarray | float:
+        """The part of each region's statistic that is not owed to the labels."""
+        return 0

@@ -1,0 +1,280 @@
+"""What the formulas of `catalogue.py` are given, and the steps that several of them share."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from graysift.outliers.published.lanes import (
+    Lanes,
+    absolute,
+    every,
+    load,
+    maximum,
+    minimum,
+    step,
+    store,
+    where,
+)
+from graysift.outliers.published.sorted_groups import (
+    Group,
+    count_above,
+    fence,
+    flipped,
+    half_iqr,
+    largest,
+    median_deviation,
+    quantile,
+    set_arms,
+    top_moments,
+)
+
+INFINITY = np.inf
+MAD_TO_SD = 1.4826
+
+Term = tuple[Lanes, Lanes]
+
+
+class Needs(NamedTuple):
+    """What is worked out only if a formula asks for it."""
+
+    pooled: bool = False  # `Pooled`, but for its grain
+    joint_mad: bool = False
+    split: bool = False  # `Side.split`, `Side.mean_top` and `Totals.split_sd`
+    top_sums: bool = False  # `BlockPlan.top_mean` and `top_weight`
+    outliers: bool = False  # the moments of those beyond the fence, for `anova`
+
+
+class BlockPlan(NamedTuple):
+    """What is the same in every column."""
+
+    starts: np.ndarray  # each group's first row, and then the number of rows
+    signs: np.ndarray  # groups × 2: the first and the last side to try; (1, -1) for `both`
+    rows: np.ndarray  # for each formula, its row in the results; -1 if it is not wanted
+    needs: Needs
+    fence: float
+    copa_quantile: float
+    # These three hold the value for a group's top k in row start + k - 1.
+    top_mean: np.ndarray  # μ_k of `top_sum_moments`
+    top_weight: np.ndarray  # 1 / σ_k
+    split_weight: np.ndarray  # √(n / (k (n - k)))
+
+
+class Workspace(NamedTuple):
+    """Tables of `LANES` columns to work in."""
+
+    block: np.ndarray
+    pool: np.ndarray  # the same people, sorted as one group
+    cells: np.ndarray  # where in the block each value goes
+    arms: np.ndarray  # see `set_arms`
+    sets: np.ndarray  # see `_set_moments`
+    terms: np.ndarray  # row formula × groups + g: group g's term; for g = 0, the statistic
+    counts: np.ndarray  # the same rows: how many outliers the term has, negative if downwards
+
+
+class Pooled(NamedTuple):
+    """What does not depend on the labels."""
+
+    median: Lanes
+    mad: Lanes
+    fence_up: Lanes
+    fence_down: Lanes
+    grain: Lanes  # values that differ by less than this differ only by rounding
+
+
+class Side(NamedTuple):
+    """The reference group x and a compared group y, both negated if the side is down."""
+
+    plan: BlockPlan
+    work: Workspace
+    pooled: Pooled
+    x: Group
+    y: Group
+    mean_x: Lanes
+    mean_y: Lanes
+    squares: Lanes  # SS(x) + SS(y)
+    median_x: Lanes
+    beyond: Lanes  # how many of y lie above fence(x)
+    joint_mad: Lanes  # mad′ of all groups
+    split: Lanes  # the k of `_best_split`
+    mean_top: Lanes  # the mean of those k
+
+
+class Totals(NamedTuple):
+    plan: BlockPlan
+    work: Workspace
+    row: int  # the formula's first in `work.terms` and `work.counts`
+    terms: Lanes  # summed over the groups, each on its larger side
+    split_sd: Lanes  # pooled over x and both parts of every y
+
+
+@step
+def group_of(block: np.ndarray, plan: BlockPlan, g: int, sign: int) -> Group:
+    return Group(block, plan.starts[g], plan.starts[g + 1] - plan.starts[g], sign)
+
+
+@step
+def ratio(numerator: Lanes, scale: Lanes) -> Lanes:
+    return where(scale > 0, numerator / scale, np.inf)
+
+
+@step
+def joint_mad(x: Group, y: Group, count: Lanes, arms: np.ndarray) -> Lanes:
+    """mad′ of x and the top `count` of y."""
+    guess = (x.size * half_iqr(x) + count * half_iqr(y)) / (x.size + count)
+    set_arms(arms, 0, x, every(x.size), guess)
+    set_arms(arms, 1, y, count, guess)
+    return MAD_TO_SD * median_deviation(x.block, arms, 2)
+
+
+@step
+def _mad_of_all_groups(plan: BlockPlan, work: Workspace) -> Lanes:
+    guess = every(0)
+    for g in range(len(plan.signs)):
+        y = group_of(work.block, plan, g, 1)
+        guess += half_iqr(y) * (y.size / len(work.block))
+    for g in range(len(plan.signs)):
+        y = group_of(work.block, plan, g, 1)
+        set_arms(work.arms, g, y, every(y.size), guess)
+    return MAD_TO_SD * median_deviation(work.block, work.arms, len(plan.signs))
+
+
+@step
+def outlier_sum(y: Group, count: Lanes, centre: Lanes, scale: Lanes) -> Term:
+    """Σ (y − centre) / scale over the top `count`"""
+    mean, _ = top_moments(y, count)
+    return ratio(where(count > 0, count * (mean - centre), 0), scale), count
+
+
+@step
+def _best_split(y: Group, mean: Lanes, grain: Lanes, plan: BlockPlan) -> Lanes:
+    """The smallest k in 1…n − 1 that minimises SS(top k) + SS(rest).
+
+    That is SS(y) − d², with d = Σ top k of (y − mean(y)) · √(n / (k (n − k))).
+    """
+    margin = grain * np.sqrt(y.size)
+    total, taken, best, count = every(0), every(0), every(-np.inf), every(1)
+    for k in range(y.size - 1):
+        total += largest(y, k) - mean
+        taken += 1
+        separation = total * plan.split_weight[np.uintp(y.start + k)]
+        count = where(separation - margin > best, taken, count)
+        best = maximum(separation, best)
+    return count
+
+
+# Analysis of variance
+
+SET_ROWS = 3
+SIZE, MEAN, SQUARES = range(SET_ROWS)
+DOWN, WHOLE, UP = -1, 0, 1
+
+
+@step
+def _set_row(g: int, part: int) -> int:
+    return (3 * g + part + 1) * SET_ROWS
+
+
+@step
+def _set_moments(sets: np.ndarray, row: int, y: Group, count: Lanes) -> None:
+    """Note the size, mean and summed squares of the top `count` of y, values as they are."""
+    mean, squares = top_moments(y, count)
+    store(sets, row + SIZE, count)
+    store(sets, row + MEAN, y.sign * mean)
+    store(sets, row + SQUARES, squares)
+
+
+@step
+def _part(plan: BlockPlan, g: int, choice: int) -> int:
+    """Group g whole if `choice` < 0; else its outliers, on the side that its bit there picks."""
+    if g == 0 or choice < 0:
+        return WHOLE
+    return plan.signs[g, (choice >> (g - 1)) & 1]
+
+
+@step
+def anova(plan: BlockPlan, sets: np.ndarray, choice: int) -> Lanes:
+    """One-way F of the non-empty sets that `choice` picks; 0 if there is only x."""
+    n, n_sets, total, within, between = every(0), every(0), every(0), every(0), every(0)
+    for g in range(len(plan.signs)):
+        row = _set_row(g, _part(plan, g, choice))
+        size = load(sets, row + SIZE)
+        n += size
+        n_sets += minimum(size, 1)
+        total += size * load(sets, row + MEAN)
+        within += load(sets, row + SQUARES)
+    for g in range(len(plan.signs)):
+        row = _set_row(g, _part(plan, g, choice))
+        distance = load(sets, row + MEAN) - total / n
+        between += load(sets, row + SIZE) * distance * distance
+    return where(n_sets > 1, ratio(between * (n - n_sets), within * (n_sets - 1)), 0)
+
+
+@step
+def largest_outlier_f(plan: BlockPlan, work: Workspace, first_row: int) -> Lanes:
+    """The largest F of x and the outlier sets, over every choice of sides."""
+    groups = len(plan.signs)
+    two_sided = 0
+    for g in range(1, groups):
+        two_sided |= (plan.signs[g, 0] != plan.signs[g, 1]) << (g - 1)
+    best, choice = every(-np.inf), 0
+    while True:
+        statistic = anova(plan, work.sets, choice)
+        better = _beats(statistic, best)
+        best = where(better, statistic, best)
+        for g in range(1, groups):
+            side, row = _part(plan, g, choice), first_row + g
+            count = side * load(work.sets, _set_row(g, side) + SIZE)
+            store(work.counts, row, where(better, count, load(work.counts, row)))
+        if choice == two_sided:
+            break
+        choice = (choice - two_sided) & two_sided  # the next subset of those bits
+    return best
+
+
+# The sides of a block
+
+
+@step
+def _beats(term: Lanes, best: Lanes) -> Lanes:
+    """Larger by more than rounding, so that the unit does not decide between two equal sides."""
+    return term - 1e-10 * minimum(absolute(term), 1e300) > best
+
+
+@step
+def offer(work: Workspace, row: int, sign: int, found: Term) -> None:
+    """Keep a term and its count of outliers, unless the group's other side did as well."""
+    term, count = found
+    better = _beats(term, load(work.terms, row))
+    store(work.terms, row, where(better, term, load(work.terms, row)))
+    store(work.counts, row, where(better, sign * count, load(work.counts, row)))
+
+
+@step
+def describe_groups(plan: BlockPlan, work: Workspace) -> tuple[Lanes, Lanes]:
+    """Note each group's moments. Returns mad′ and SS(x)."""
+    for g in range(len(plan.signs)):
+        y = group_of(work.block, plan, g, 1)
+        _set_moments(work.sets, _set_row(g, WHOLE), y, every(y.size))
+    scale = _mad_of_all_groups(plan, work) if plan.needs.joint_mad else every(0)
+    return scale, load(work.sets, _set_row(0, WHOLE) + SQUARES)
+
+
+@step
+def side_of(
+    plan: BlockPlan, work: Workspace, pooled: Pooled, scale: Lanes, g: int, sign: int
+) -> tuple[Side, Lanes]:
+    """Group g on one side, and SS(top k) + SS(rest) of its split."""
+    x, y = group_of(work.block, plan, 0, sign), group_of(work.block, plan, g, sign)
+    sets, of_x, of_y = work.sets, _set_row(0, WHOLE), _set_row(g, WHOLE)
+    means = sign * load(sets, of_x + MEAN), sign * load(sets, of_y + MEAN)
+    squares = load(sets, of_x + SQUARES) + load(sets, of_y + SQUARES)
+    beyond = count_above(y, fence(x, plan.fence) + pooled.grain)
+    if plan.needs.outliers:
+        _set_moments(sets, _set_row(g, sign), y, beyond)
+    k = mean_top = left = every(0)
+    if plan.needs.split:
+        k = _best_split(y, means[1], pooled.grain, plan)
+        mean_top, left = top_moments(y, k)
+        left += top_moments(flipped(y), y.size - k)[1]
+    robust = quantile(x, 0.5), beyond, scale
+    return Side(plan, work, pooled, x, y, *means, squares, *robust, k, mean_top), left
