@@ -1,5 +1,6 @@
 """Faults are planted in good maps; each must be named, and no good map stopped."""
 
+import re
 from dataclasses import replace
 
 import nibabel as nib
@@ -8,8 +9,12 @@ import pytest
 from nilearn import datasets
 from scipy import ndimage
 
+from graysift import InputError, regional_volumes
+from graysift.bundled import ROOT
+from graysift.imaging.causes import CAUSES
 from graysift.imaging.checks import review_scans
 from graysift.imaging.extraction import measure_scans
+from graysift.imaging.measurements import Measurements
 from graysift.imaging.sources import MapSettings, Scan
 from graysift.imaging.template import load_template
 from graysift.report.overlays import overlay_figure
@@ -178,3 +183,30 @@ def test_the_overlay_shows_left_on_the_left_and_names_nobody(tmp_path):
         for axes in figure.axes[:5]:
             left, right = np.array_split(axes.images[0].get_array()[..., 2], 2, axis=1)
             assert left.mean() > 3 * right.mean()
+
+
+def test_each_cause_travels_by_name(gm, tmp_path):
+    maps = {"empty": gm * 0, "bytes": np.rint(gm / gm.max() * 255), "4d": np.stack([gm, gm], -1)}
+    moved = nib.Nifti1Image(gm, FSL_AFFINE)
+    moved.set_qform(nib.affines.from_matvec(np.eye(3), [0, 12, 0]) @ FSL_AFFINE, "mni")
+    moved.set_sform(FSL_AFFINE, "mni")
+    nib.save(moved, tmp_path / "moved.nii")
+    measure([*save_all(tmp_path, maps), tmp_path / "gone.nii", tmp_path / "moved.nii"]).save(
+        tmp_path / "batch.npz"
+    )
+    table = review_scans(Measurements.load(tmp_path / "batch.npz"), None)
+    expected = ["empty_map", "wrong_scale", "four_dimensional", "unreadable", "forms_disagree"]
+    assert table["causes"].tolist() == expected
+    assert table["status"].tolist() == ["failed"] * 4 + ["flagged"]
+
+
+def test_every_cause_in_the_source_has_its_words():
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "src").rglob("*.py"))
+    used = re.findall(r'\b(?:fail|flag|say|Note|ScanError|reject_icv)\(\s*"(\w+)"', source)
+    assert set(used) <= set(CAUSES)
+
+
+def test_python_refuses_maps_on_two_templates(tmp_path):
+    maps = {space: tmp_path / f"sub-1_space-{space}_gm.nii" for space in ("MNI152Lin", "MNIInfant")}
+    with pytest.raises(InputError, match="2 templates"):
+        regional_volumes(maps, "aal")

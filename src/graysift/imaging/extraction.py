@@ -46,7 +46,7 @@ def _reading(role: str) -> Iterator[None]:
     try:
         yield
     except ImageError as error:
-        raise ScanError("unusable_image", f"{role}: {error.cause}") from None
+        raise ScanError(error.name, f"{role}: {error.cause}") from None
 
 
 class _Geometry:
@@ -134,6 +134,7 @@ class _Batch:
     ) -> tuple[list[Region], np.ndarray]:
         with _reading("gray-matter map"):
             gm = read_tissue(scan.gm, self.settings.label)
+        findings.flags += gm.header.flags
         geometry = self._geometry(scan, gm.grid)
         layers = [self._layer(name, scan, geometry) for name in self.names]
         counted = gm.counted(self.settings.threshold)
@@ -260,6 +261,7 @@ def _other_tissue_ml(
     """The volume in a white-matter or CSF map."""
     with _reading(role):
         tissue = read_tissue(path)
+    findings.flags += [Note(cause, f"{role}: {text}") for cause, text in tissue.header.flags]
     if problem := inspection.scale_problem(tissue.some_filled()):
         findings.fail(problem.cause, f"{role}: {problem.text}")
     elif np.isclose(tissue.total_ml, [gm.total_ml, record["wm_ml"]], rtol=1e-7).any():

@@ -17,7 +17,14 @@ from graysift.imaging.extraction import measure_scans
 from graysift.imaging.measurements import Measurements
 from graysift.imaging.norms import medians
 from graysift.imaging.review import Review
-from graysift.imaging.sources import BUILTIN, AtlasSource, MapSettings, Scan, looks_smoothed
+from graysift.imaging.sources import (
+    BUILTIN,
+    AtlasSource,
+    MapSettings,
+    Scan,
+    looks_smoothed,
+    template_problem,
+)
 
 # A region is fragile if gray matter fills less of it than either of these.
 FRAGILE_FRACTION = 0.2
@@ -70,10 +77,12 @@ def regional_volumes(
                 stacklevel=2,
             )
     else:
-        names, measurements = _measure(maps, atlases, settings, deformations)
+        sources, patterns = atlas_sources(atlases)
+        scans = scans_of(maps, deformations, patterns)
+        measurements = measure_scans(scans, sources, settings)
         pairs = zip(measurements.findings, measurements.measured, strict=True)
         unread = [Findings([] if measured else each.problems) for each, measured in pairs]
-        Review(names, unread).raise_and_warn("scans", _WAY_OUT)
+        Review(_named(scans), unread).raise_and_warn("scans", _WAY_OUT)
     index = pd.Index([participant for participant, _ in maps.items()], name="participant_id")
     return pd.DataFrame(measurements.volumes_ml, index, measurements.regions, copy=False)
 
@@ -87,20 +96,19 @@ def check_maps(
     deformations: Paths | None = None,
 ) -> tuple[Measurements, pd.DataFrame]:
     """The maps' measurements, and qc/scans.tsv. Failed scans raise, and flagged ones warn."""
-    names, measurements = _measure(maps, atlases, settings, deformations)
-    review = Review(names, measurements.findings)
+    sources, patterns = atlas_sources(atlases)
+    scans = scans_of(maps, deformations, patterns)
+    if problem := template_problem((scan.gm for scan in scans), sources):
+        raise InputError(f"`maps`: {problem}.")
+    measurements = measure_scans(scans, sources, settings)
+    review = Review(_named(scans), measurements.findings)
     table = check_scans(review, measurements, icv_ml, duplicates)
     review.raise_and_warn("scans", _WAY_OUT)
     return measurements, table.assign(participant_id=measurements.ids)
 
 
-def _measure(
-    maps: Paths, atlases: Atlases, settings: MapSettings, deformations: Paths | None
-) -> tuple[list[str], Measurements]:
-    """How a message names each scan, and what was measured."""
-    sources, patterns = atlas_sources(atlases)
-    scans = scans_of(maps, deformations, patterns)
-    return [f"{s.participant_id} ({s.gm})" for s in scans], measure_scans(scans, sources, settings)
+def _named(scans: list[Scan]) -> list[str]:
+    return [f"{scan.participant_id} ({scan.gm})" for scan in scans]
 
 
 def region_table(measurements: Measurements) -> pd.DataFrame:
