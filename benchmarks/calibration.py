@@ -103,6 +103,7 @@ def ranking(study, permutations, seed):
         blocks=study.blocks,
         permutations=permutations,
         seed=seed,
+        as_given=True,
         threads=1,
     ).table
 

@@ -28,7 +28,7 @@ def column(result, name, method):
 
 @pytest.mark.parametrize(("direction", "sign"), [("up", 1), ("down", -1), ("both", -1)])
 def test_a_planted_subset_heads_the_ranking_and_is_named(direction, sign):
-    values, groups = cohort(120)
+    values, groups = cohort(120, 40)
     planted = groups.index[groups == "case"][:12]
     values.loc[planted, "r7"] += sign * 8
     result = rank_regions(
@@ -250,3 +250,9 @@ def test_nullable_and_whole_number_columns_are_numbers():
 def test_default_methods_are_mixture_and_pughs():
     assert choose_methods(None, 1) == ["mixture", *PUGH[:7]]
     assert choose_methods(None, 2) == ["mixture", *PUGH[7:]]
+
+
+def test_with_few_regions_the_top_15_is_no_distinction():
+    result = rank_regions(*cohort(regions=14), stability=5, **CASES_UP)
+    assert result.regions[["n_methods_top", "top15_chance"]].isna().all(axis=None)
+    assert (result.top_regions()["agreed"] == "").all()

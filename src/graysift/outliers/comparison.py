@@ -1,5 +1,6 @@
 """Check what a comparison was given, join it by person, and decide who takes part."""
 
+import warnings
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,6 +12,7 @@ import pandas as pd
 from graysift import limits
 from graysift.errors import InputError, some, suggestion
 from graysift.outliers.adjustment.covariates import adjust, alone, strata
+from graysift.outliers.guards import AsGiven, guarded_covariates, guarded_values
 from graysift.outliers.methods import SMALLEST_GROUP
 from graysift.outliers.settings import Contrast
 
@@ -27,6 +29,7 @@ class Comparison:
     covariates: pd.DataFrame | None
     blocks: pd.Series | None
     left_out: pd.DataFrame  # participant_id, reason
+    notes: list[str]  # on what the guards changed
 
     @property
     def groups(self) -> pd.Series:
@@ -70,9 +73,13 @@ def prepare(
     covariates: pd.DataFrame | pd.Series | None = None,
     blocks: pd.Series | None = None,
     where: pd.Series | None = None,
+    as_given: AsGiven = False,
 ) -> Comparison:
     """Check the tables, join them by person, and leave out whoever cannot take part."""
-    return _without_lone_people(join(values, groups, contrast.names, covariates, blocks, where))
+    joined = join(values, groups, contrast.names, covariates, blocks, where, as_given)
+    for note in joined.notes:
+        warnings.warn(note, stacklevel=3)
+    return _without_lone_people(joined)
 
 
 def _without_lone_people(comparison: Comparison) -> Comparison:
@@ -112,9 +119,11 @@ def join(
     covariates: pd.DataFrame | pd.Series | None,
     blocks: pd.Series | None,
     where: pd.Series | None,
+    as_given: AsGiven,
 ) -> Comparison:
     """Line everything up on the people of `values` who are in one of the groups `names`."""
     _check_values(values)
+    values, notes = guarded_values(values, as_given)
     if isinstance(covariates, pd.Series):
         covariates = covariates.to_frame()
     everyone = values.index[_by_id(values.index)]
@@ -127,6 +136,7 @@ def join(
         reasons["not selected by `where`"] = ~marked("where", where, everyone)
     if covariates is not None:
         covariates = _aligned("covariates", covariates, pd.DataFrame, everyone).infer_objects()
+        covariates = guarded_covariates(covariates, as_given)
         _check_covariates(covariates)
         reasons |= {f"no value for `{name}`": column.isna() for name, column in covariates.items()}
     if blocks is not None:
@@ -151,6 +161,7 @@ def join(
         covariates=None if covariates is None or covariates.empty else covariates[kept],
         blocks=None if blocks is None else blocks[kept],
         left_out=left_out,
+        notes=notes,
     )
 
 

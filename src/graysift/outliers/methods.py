@@ -16,6 +16,11 @@ SMALLEST_GROUP = 3
 MOST_GROUPS = 12
 
 
+def top_is_telling(tested: int) -> bool:
+    """Whether a place in the top 15 says anything: it does not if half the regions have one."""
+    return tested > 2 * TOP
+
+
 def valid_methods(n_compared: int) -> tuple[str, ...]:
     """Every method for a reference group and `n_compared` others."""
     size = "two groups" if n_compared == 1 else "three or more groups"

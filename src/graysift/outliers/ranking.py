@@ -1,6 +1,7 @@
 """Rank regions by the evidence that a subset of a group is abnormal in them."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -8,10 +9,11 @@ from typing import Any
 import pandas as pd
 
 from graysift.outliers import tables
-from graysift.outliers.comparison import join, posterior_chances, prepare
+from graysift.outliers.comparison import join, marked, posterior_chances, prepare
 from graysift.outliers.family import MethodSettings
 from graysift.outliers.inference.evidence import Evidence
 from graysift.outliers.inference.permutations import Permutations
+from graysift.outliers.inference.retest import without_flagged
 from graysift.outliers.inference.stability import Membership, Stability
 from graysift.outliers.outlier_lists import outlier_tables
 from graysift.outliers.settings import RankSettings
@@ -26,6 +28,7 @@ class Ranking:
             permutation `p`, its Benjamini-Hochberg `q` and Westfall-Young `p_fwer`, and `rank`,
             the rank by `p`; `n_outliers`; the people with a value, `n` and `n_<group>`; and the
             `reason` why there is no statistic, if there is none. Such regions rank last.
+            `p_fwer_unflagged` is `p_fwer` without the flagged people.
         outliers: A row for each region, method and outlier, with the person's `group`, `value`
             and, for `mixture`, `probability` of being one.
         outlier_parts: A function that yields those rows a few regions at a time.
@@ -35,11 +38,14 @@ class Ranking:
             in SD; the `direction` found; `n_methods_top`, how many of Pugh's methods have the
             region in their top 15; and `too_few_to_test`, which marks a region of the raw top 15
             that has someone 4 robust SDs out, but q above 0.05 and too few outliers to take p
-            below about 0.01. With `stability`, also the columns that docs/methods.md describes.
+            below about 0.01. A region is a `finding` if both family-wise p are at most 0.05.
+            With `stability`, also the columns that docs/methods.md describes.
         values: People × regions, as analysed.
         groups: The group of each of those people.
         adjusted: Whether `values` are residuals from covariates or blocks, plus the grand mean.
         left_out: The `participant_id` of each person who took no part, and the `reason`.
+        flagged: Whether each person who took part was flagged.
+        notes: What `rank_regions` warned of.
     """
 
     table: pd.DataFrame
@@ -50,6 +56,8 @@ class Ranking:
     groups: pd.Series
     adjusted: bool
     left_out: pd.DataFrame
+    flagged: pd.Series
+    notes: list[str]
 
     @cached_property
     def outliers(self) -> pd.DataFrame:
@@ -59,7 +67,7 @@ class Ranking:
         """Each method's top 15, by `rank`; by `rank_raw` if `raw`, or if nothing was permuted.
 
         The column `agreed` names the regions of a row that three or more of Pugh's methods have in
-        their top 15.
+        their top 15. It is empty with 30 regions or fewer, where most would be.
         """
         raw = raw or self.table["rank"].isna().all()
         return tables.top_table(self.table, "rank_raw" if raw else "rank")
@@ -81,6 +89,8 @@ def rank_regions(
     copa_percentile: float = 90,
     stability: int = 0,
     posteriors: pd.DataFrame | None = None,
+    flagged: pd.Series | None = None,
+    as_given: bool | Collection[Hashable] = False,
     threads: int | None = None,
 ) -> Ranking:
     """Rank regions by the evidence that some people of a group lie outside the reference group.
@@ -94,8 +104,8 @@ def rank_regions(
         directions: For each group to compare, whether its outliers lie "up", "down" or "both".
             Groups that are not named are left out.
         methods: By default `mixture` and Pugh's methods for that number of groups.
-        covariates: Numeric or categorical columns to adjust for. Labels are then permuted only
-            among people who were about equally likely to be in each group.
+        covariates: Columns to adjust for; give numbered categories the dtype `category`. Labels are
+            then permuted only among people who were about equally likely to be in each group.
         blocks: Sites or the like, to adjust for and to permute within.
         where: True for the people to include.
         permutations: With 0, there is no `p`, `q`, `p_fwer` or `rank`.
@@ -105,14 +115,27 @@ def rank_regions(
         stability: The number of draws for judging how stable the headline ranking is; 200 will do.
         posteriors: People × groups, the probabilities of membership, for `stability`.
             A column is named as its group is, or `posterior_<group>`.
+        flagged: True for people whose scans are in doubt. They take part, and the test is run
+            again without them.
+        as_given: Columns of `values` and `covariates` to take as they are; True for all. Others are
+            checked as a study's tables are: a code such as −9999 or a word among numbers is
+            refused, head size and row numbers are not ranked, and a volume of 0 is missing.
         threads: By default, one for each core.
 
     Raises:
         InputError: If an argument is not usable, or a covariate all but determines the group.
 
     Example:
+        In synthetic volumes, 12 of 50 patients have lost 4 SDs of one region.
+
+        >>> import numpy as np
+        >>> noise = np.random.default_rng(1).normal(size=(100, 3))
+        >>> volumes = pd.DataFrame(8 + noise / 2, columns=["caudate", "hippocampus", "putamen"])
+        >>> volumes.loc[88:, "hippocampus"] -= 2
+        >>> groups = pd.Series(["control"] * 50 + ["mci"] * 50)
         >>> result = rank_regions(volumes, groups, reference="control", directions={"mci": "down"})
-        >>> result.regions.head()
+        >>> result.regions.query("finding")["region"].tolist()
+        ['hippocampus']
     """
     settings = RankSettings.checked(
         reference=reference,
@@ -124,11 +147,15 @@ def rank_regions(
         copa_percentile=copa_percentile,
         stability=stability,
     )
-    comparison = prepare(values, groups, settings, covariates, blocks, where)
+    comparison = prepare(values, groups, settings, covariates, blocks, where, as_given)
+    people = comparison.raw.index
+    doubtful = pd.Series(
+        flagged is not None and marked("flagged", flagged, values.index), values.index
+    )[people]
     names, stability, membership = settings.names, settings.stability, None
     if stability and posteriors is not None:
         others = (group for group in groups.dropna().unique() if group not in names)
-        pool = join(values, groups, (*names, *others), covariates, blocks, where)
+        pool = join(values, groups, (*names, *others), covariates, blocks, where, as_given)
         membership = Membership(pool, posterior_chances(posteriors, pool, names))
     headline = settings.headline
     evidence = Evidence(
@@ -141,7 +168,10 @@ def rank_regions(
         threads,
         keep_null=headline if stability else None,
     )
-    table = tables.ranking_table(comparison, evidence)
+    unflagged, notes = without_flagged(comparison, evidence, doubtful, threads)
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
+    table = tables.ranking_table(comparison, evidence, unflagged)
     regions = tables.region_table(comparison, evidence, table, headline)
     if stability:
         steadiness = Stability(comparison, evidence, headline, threads).table(stability, membership)
@@ -156,4 +186,6 @@ def rank_regions(
         groups=comparison.groups,
         adjusted=comparison.adjusted,
         left_out=comparison.left_out,
+        flagged=doubtful,
+        notes=[*comparison.notes, *notes],
     )

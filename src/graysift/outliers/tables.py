@@ -6,7 +6,7 @@ import pandas as pd
 from graysift.outliers.comparison import Comparison
 from graysift.outliers.inference.evidence import Evidence
 from graysift.outliers.inference.significance import benjamini_hochberg, calibrated_ranks, raw_ranks
-from graysift.outliers.methods import ALPHA, PUGH, SMALLEST_GROUP, TOP
+from graysift.outliers.methods import ALPHA, PUGH, SMALLEST_GROUP, TOP, top_is_telling
 from graysift.outliers.people import deviations
 from graysift.outliers.statistics import group_sizes, is_constant
 
@@ -17,7 +17,9 @@ HIGH_FLOOR = 0.01
 """A region whose p cannot go below this has little hope of surviving correction."""
 
 
-def ranking_table(comparison: Comparison, evidence: Evidence) -> pd.DataFrame:
+def ranking_table(
+    comparison: Comparison, evidence: Evidence, unflagged: np.ndarray
+) -> pd.DataFrame:
     """A row for each method and region, each method's regions best first."""
     values, methods = comparison.values.to_numpy(), evidence.settings.methods
     permutations = evidence.permutations.count
@@ -38,6 +40,7 @@ def ranking_table(comparison: Comparison, evidence: Evidence) -> pd.DataFrame:
             "p": evidence.p.ravel(),
             "q": np.concatenate([benjamini_hochberg(p) for p in evidence.p]),
             "p_fwer": evidence.p_fwer.ravel(),
+            "p_fwer_unflagged": unflagged.ravel(),
             "rank": rank.ravel() if permutations else np.nan,
             "n_outliers": counts.ravel(),
             "n": np.tile(sizes.sum(axis=0), len(methods)),
@@ -81,7 +84,7 @@ def region_table(
     places = comparison.values.columns.get_indexer(rows["region"])
     method = evidence.settings.methods.index(headline)
     counts, sides = np.abs(evidence.counts[method].T), _sides(comparison, evidence, method)
-    tested = rows["statistic"].notna()
+    tested, by = rows["statistic"].notna(), "rank" if evidence.permutations.count else "rank_raw"
 
     # k outliers in a group that holds a share f of the people cannot give p below about fᵏ.
     sizes = rows[size_columns(comparison)].to_numpy()
@@ -94,11 +97,11 @@ def region_table(
         share=evidence.share[method, places],
         shift=evidence.shift[method, places],
         direction=pd.Series([_direction(comparison, side) for side in sides[places]]).where(tested),
-        n_methods_top=_votes(table, "rank" if evidence.permutations.count else "rank_raw")
-        .reindex(rows["region"], fill_value=0)
-        .to_numpy(),
+        n_methods_top=_votes(table, by).reindex(rows["region"]).array,
         too_few_to_test=extreme & (floor > HIGH_FLOOR) & ~(rows["q"] <= ALPHA),
         reason=rows["reason"],
+        p_fwer_unflagged=rows["p_fwer_unflagged"],
+        finding=(rows["p_fwer"] <= ALPHA) & (rows["p_fwer_unflagged"] <= ALPHA),
     )
 
 
@@ -126,9 +129,11 @@ def _top(table: pd.DataFrame, by: str) -> pd.DataFrame:
 
 
 def _votes(table: pd.DataFrame, by: str) -> pd.Series:
-    """For each region, how many of Pugh's methods have it in their top 15."""
-    top = _top(table, by)
-    return top.loc[top["method"].isin(PUGH), "region"].value_counts()
+    """For each region, how many of Pugh's methods have it in their top 15; NaN with few regions."""
+    top, regions = _top(table, by), table["region"].unique()
+    votes = top.loc[top["method"].isin(PUGH), "region"].value_counts()
+    tested = table.loc[table["statistic"].notna(), "region"].nunique()
+    return votes.reindex(regions, fill_value=0) * (1 if top_is_telling(tested) else np.nan)
 
 
 def top_table(table: pd.DataFrame, by: str) -> pd.DataFrame:

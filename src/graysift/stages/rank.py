@@ -94,6 +94,7 @@ def _rank(job: Job) -> Ranking:
         blocks=by_person(settings["blocks"]).iloc[:, 0] if settings["blocks"] else None,
         where=by_person({"where": settings["where"]})["where"],
         posteriors=posteriors if len(posteriors.columns) else None,
+        as_given=True,
         threads=job.threads,
         **settings["options"],
     )

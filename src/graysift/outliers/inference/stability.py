@@ -15,7 +15,7 @@ from graysift.outliers.adjustment.covariates import adjuster
 from graysift.outliers.comparison import Comparison
 from graysift.outliers.family import MethodSettings
 from graysift.outliers.inference.evidence import Evidence, thread_pool
-from graysift.outliers.methods import ALPHA, TOP
+from graysift.outliers.methods import ALPHA, TOP, top_is_telling
 from graysift.outliers.statistics import CELLS_AT_ONCE, panels, slices
 from graysift.progress import track
 
@@ -70,7 +70,7 @@ class Stability:
         return {
             "rank_low": np.quantile(ranks, 0.025, axis=0, method="lower"),
             "rank_high": np.quantile(ranks, 0.975, axis=0, method="higher"),
-            "top15_chance": (ranks <= TOP).mean(axis=0),
+            "top15_chance": self._chance_of_top(ranks),
         }
 
     def _regrouped(self, draws: int, membership: Membership) -> dict[str, np.ndarray]:
@@ -91,9 +91,12 @@ class Stability:
         statistics = self._statistics(draw, draws, _MEMBERSHIP)
         survives = self._null.survives(statistics, ALPHA, known=self._p_fwer <= ALPHA)
         return {
-            "top15_chance_membership": (self._null.ranks(statistics) <= TOP).mean(axis=0),
+            "top15_chance_membership": self._chance_of_top(self._null.ranks(statistics)),
             "significant_chance_membership": survives.mean(axis=0),
         }
+
+    def _chance_of_top(self, ranks: np.ndarray) -> np.ndarray:
+        return np.where(top_is_telling(self._tested.sum()), (ranks <= TOP).mean(axis=0), np.nan)
 
     def _without_one(self) -> dict[str, np.ndarray]:
         """Test again, with each leading region's most influential person left out of it.
