@@ -94,24 +94,15 @@ def _repeat(scenario: Scenario, seed: int, repeat: int) -> np.ndarray:
     effects, cell_of = np.unique(planted_effects(scenario) + 0.0, axis=0, return_inverse=True)
     scores = np.empty((len(null), len(effects), 4 + len(SHARES_CALLED)))
     batches = slices(len(effects), VALUES_AT_ONCE // to_shift.size)
-    room = np.empty((batches[0].stop * len(to_shift), len(codes)))
+    room = np.empty((batches[0].stop, *to_shift.shape))  # Fresh memory would cost as much again.
     for cells in batches:
-        markers = _plant(to_shift, effects[cells], room)
-        shifted = statistics(markers).reshape(len(null), -1, scenario.shifted)
+        markers = np.add(to_shift, effects[cells, None], out=room[: cells.stop - cells.start])
+        shifted = statistics(markers.reshape(-1, len(codes))).reshape(
+            len(null), -1, scenario.shifted
+        )
         shifted.sort()
         scores[:, cells] = _score(shifted, null)
     return scores[:, cell_of.ravel()]
-
-
-@njit(cache=True, nogil=True)
-def _plant(noise: np.ndarray, effects: np.ndarray, room: np.ndarray) -> np.ndarray:
-    """The markers with each effect in turn, in `room`: fresh memory would cost as much again."""
-    for cell in range(len(effects)):
-        for marker in range(len(noise)):
-            out = room[cell * len(noise) + marker]
-            for person in range(len(out)):
-                out[person] = noise[marker, person] + effects[cell, person]
-    return room[: len(effects) * len(noise)]
 
 
 @njit(cache=True, nogil=True)

@@ -5,7 +5,7 @@ A permutation whose scale is zero has an infinite statistic: it counts as reachi
 value, so it can only make a result less significant.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -104,76 +104,50 @@ def benjamini_hochberg(p: np.ndarray) -> np.ndarray:
     return q
 
 
-class _Records(NamedTuple):
-    """The labellings in which a region beats all less significant ones, and its keys in them."""
-
-    key: float  # the region's own, as observed
-    region: int
-    labellings: np.ndarray
-    keys: np.ndarray
-
-
 class StepDown:
     """Westfall-Young step-down min-p, fed a few regions at a time.
 
     A statistic's key is the number of its region's labellings that reach it, less a fraction that
-    grows with its standardised value and so breaks ties. A region's adjusted p is the share of
-    labellings in which it, or a less significant region, has a key as small as its observed one.
+    grows with its standardised value. With more regions than permutations, that fraction decides,
+    as in max-T. A region's adjusted p is the share of labellings in which it, or a less significant
+    region, has a key as small as its observed one.
 
-    Going from the least significant region to the most, only a labelling's record lows matter.
-    There are about ln(regions) of them, so those are kept in place of regions × labellings.
+    So a region's key under a labelling counts against all whose observed keys lie between it and
+    the region's own. Only the union of those spans is kept: one or two for each labelling.
     """
 
     def __init__(self, regions: int, permutations: int) -> None:
-        self._regions, self._labellings = regions, permutations + 1
-        self._records: list[_Records] = []
+        self._observed, self._labellings = np.full(regions, np.nan), permutations + 1
+        self._spans = np.empty((0, 3))  # high, low and labelling; highest first
 
     def add(self, first_region: int, null: Null, p: np.ndarray) -> None:
         """Take in the regions from `first_region` on, with their null and their observed p."""
         keys = _key(np.rint(p * self._labellings), null.standardised(null.observed))
-        fresh = [(keys[i], first_region + int(i), None) for i in np.flatnonzero(~np.isnan(p))]
-        earlier = [(records.key, records.region, records) for records in self._records]
-        lowest = self._no_lows()
-        self._records = []
-        for key, region, records in sorted(fresh + earlier, key=lambda entry: -entry[0]):
-            if records is None:
-                found = self._find_lows(null, region - first_region, key, lowest)
-            else:
-                still_low = records.keys < lowest[records.labellings]
-                found = records.labellings[still_low], records.keys[still_low]
-            lowest[found[0]] = found[1]
-            self._records.append(_Records(key, region, *found))
-
-    def _no_lows(self) -> np.ndarray:
-        """The observed labelling always counts, so it starts at the least key that there is."""
-        return np.append(np.full(self._labellings - 1, self._labellings + 1.0), 0.5)
-
-    def _find_lows(
-        self, null: Null, row: int, own_key: float, lowest: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Only the upper tail can set a record, so only that is sorted."""
-        statistics, least = null.statistics[row, : self._labellings], null.observed[row]
-        depth = int(lowest.max()) + 1
-        if 2 * depth < own_key:
-            least = np.partition(statistics, -depth)[-depth]
-        # Twice, since what ties with a statistic that reaches `least` counts towards its key.
-        labellings = (statistics >= _tied_with(_tied_with(least))).nonzero()[0]
-        tail = statistics.take(labellings)
-        return _new_lows(
-            labellings, tail, np.sort(tail), null.mean[row], null.sd[row], own_key, lowest
+        self._observed[first_region : first_region + len(p)] = keys
+        rows = np.argsort(-keys)[: np.count_nonzero(~np.isnan(keys))]
+        *earlier, rest = np.split(
+            self._spans, np.searchsorted(-self._spans[:, 0], -keys[rows] - TIE)
         )
+        # The observed labelling, the last, always counts, and needs no span.
+        lowest, spans = np.append(np.full(self._labellings - 1, self._labellings + 1.0), 0), []
+        for row, higher in zip(rows, earlier, strict=True):
+            statistics, least = null.statistics[row, : self._labellings], null.observed[row]
+            if 2 * (depth := int(lowest.max()) + 1) < keys[row]:  # Only the upper tail can be new.
+                least = np.partition(statistics, -depth)[-depth]
+            # Twice, since what ties with a statistic that reaches `least` counts towards its key.
+            tail = (statistics >= _tied_with(_tied_with(least))).nonzero()[0]
+            falling = tail[(-statistics[tail]).argsort()]
+            moments = null.mean[row], null.sd[row]
+            spans += [higher, _new_spans(statistics, falling, *moments, keys[row], higher, lowest)]
+        self._spans = _united(np.concatenate([*spans, rest]), np.full(self._labellings, -1))
 
     def adjusted_p(self) -> np.ndarray:
         """`p_fwer` of every region; NaN for those without a statistic."""
-        lowest = self._no_lows()
-        shares = np.empty(len(self._records))
-        for i, records in enumerate(self._records):
-            lowest[records.labellings] = records.keys
-            shares[i] = np.count_nonzero(lowest <= records.key + TIE) / self._labellings
-        adjusted = np.full(self._regions, np.nan)
-        best_first = [records.region for records in reversed(self._records)]
-        adjusted[best_first] = np.maximum.accumulate(shares[::-1])
-        return adjusted
+        best_first = np.argsort(self._observed)
+        keys = self._observed[best_first]
+        ended, begun = (np.searchsorted(np.sort(ends), keys) for ends in self._spans.T[:2])
+        shares = np.where(np.isnan(keys), np.nan, (1 + begun - ended) / self._labellings)
+        return np.maximum.accumulate(shares)[np.argsort(best_first)]
 
 
 @register_jitable
@@ -218,42 +192,43 @@ def _moments(null: np.ndarray, labellings: int) -> tuple[np.ndarray, np.ndarray]
     return means, sds
 
 
-@register_jitable
-def _count_below(ordered: np.ndarray, limits: np.ndarray) -> np.ndarray:
-    """`np.searchsorted`, but with the bisections side by side, so that their look-ups overlap."""
-    below, span = np.zeros(len(limits), np.uintp), len(ordered)
-    while span:
-        half = (span + 1) >> 1
-        for i in range(len(limits)):
-            below[i] += np.uintp(half * (ordered[below[i] + np.uintp(half - 1)] < limits[i]))
-        span -= half
-    return below
-
-
 @njit(cache=True, nogil=True, error_model="numpy")
-def _new_lows(
-    labellings: np.ndarray,
-    tail: np.ndarray,
-    ordered: np.ndarray,
+def _new_spans(
+    statistics: np.ndarray,
+    falling: np.ndarray,
     mean: float,
     sd: float,
     own_key: float,
+    higher: np.ndarray,
     lowest: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Those of a region's tail whose key is below `lowest` and at most the region's own."""
-    n = len(tail)
-    hopeful, limits, count = np.empty(n, np.uint32), np.empty(n), 0
-    for i in range(n):  # One look-up rules out most, and spares them the bisection.
-        depth = min(int(lowest[np.uintp(labellings[i])] + 0.5 + TIE), n)
-        if tail[i] >= ordered[np.uintp(n - depth)]:
-            hopeful[count], limits[count] = i, _tied_with(tail[i])
-            count += 1
-    below = _count_below(ordered, limits[:count])
-    lows, keys, found = np.empty(count, np.uint32), np.empty(count), 0
-    for j in range(count):
-        labelling = labellings[hopeful[j]]
-        key = _key(n - int(below[j]), (tail[hopeful[j]] - mean) / sd)
-        if key < lowest[labelling] and key <= own_key + TIE:
-            lows[found], keys[found] = labelling, key
+) -> np.ndarray:
+    """A region's spans that go below `lowest`, which follows them and the `higher` ones down."""
+    for i in range(len(higher)):
+        lowest[int(higher[i, 2])] = min(higher[i, 1], lowest[int(higher[i, 2])])
+    spans, found, reaching = np.empty((len(falling), 3)), 0, 0
+    for i, labelling in enumerate(falling):
+        if i >= lowest[labelling]:
+            continue
+        least, reaching = _tied_with(statistics[labelling]), max(reaching, i)
+        while reaching < len(falling) and statistics[falling[reaching]] >= least:
+            reaching += 1
+        low = _key(reaching, (statistics[labelling] - mean) / sd) - TIE
+        if low < lowest[labelling] and low <= own_key:
+            spans[found, 0], spans[found, 1], spans[found, 2] = own_key + TIE, low, labelling
+            lowest[labelling] = low
             found += 1
-    return lows[:found].copy(), keys[:found].copy()
+    return spans[:found].copy()
+
+
+@njit(cache=True, nogil=True)
+def _united(spans: np.ndarray, last: np.ndarray) -> np.ndarray:
+    """`spans`, with those of a labelling that overlap made one. `last` starts as −1 for each."""
+    kept = 0
+    for i in range(len(spans)):
+        high, low, labelling = spans[i, 0], spans[i, 1], int(spans[i, 2])
+        if last[labelling] >= 0 and high >= spans[last[labelling], 1]:
+            spans[last[labelling], 1] = min(low, spans[last[labelling], 1])
+        else:
+            spans[kept, 0], spans[kept, 1], spans[kept, 2] = high, low, labelling
+            last[labelling], kept = kept, kept + 1
+    return spans[:kept].copy()
