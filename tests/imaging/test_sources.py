@@ -4,7 +4,6 @@ import pytest
 
 from graysift.imaging.sources import (
     KINDS,
-    ORIGINALS,
     AtlasSource,
     MapSettings,
     files_of,
@@ -15,6 +14,7 @@ from graysift.imaging.sources import (
 )
 
 AAL = AtlasSource.builtin("aal")
+ORIGINAL = AtlasSource("aal", Path("colin27/tpl-MNIColin27_aal.nii.gz"))
 MODULATED = ["modulated", "modulated_nonlinear"]
 
 
@@ -84,7 +84,7 @@ def test_templates_in_names():
     templates = ["MNI152NLin6Asym", "MNIPediatricAsym:cohort-2", None, "MNIColin27", None]
     assert [template_in_name(path) for path in paths] == templates
     assert AAL.template == "MNI152NLin2009cAsym"
-    assert AtlasSource("aal", ORIGINALS / "aal.nii.gz").template == "MNIColin27"
+    assert ORIGINAL.template == "MNIColin27"
     assert AtlasSource("mine", Path("mine.nii")).template is AtlasSource("own").template is None
 
 
@@ -98,8 +98,8 @@ def test_templates_in_names():
         (["MNIPediatricAsym_cohort-2"], AAL, "`aal` is on MNI152NLin2009cAsym"),
         (["MNIPediatricAsym_cohort-2"], AtlasSource("a", Path("children.nii")), None),
         (["MNIColin27"], AAL, "on the template MNIColin27"),
-        (["MNIColin27"], AtlasSource("aal", ORIGINALS / "aal.nii.gz"), None),
-        (["MNI152NLin6Asym"], AtlasSource("aal", ORIGINALS / "aal.nii.gz"), None),
+        (["MNIColin27"], ORIGINAL, None),
+        (["MNI152NLin6Asym"], ORIGINAL, None),
         (["a", "b"], AtlasSource("own"), None),
     ],
 )

@@ -15,8 +15,6 @@ from graysift.errors import InputError, some, suggestion
 BUILTIN = ("aal", "brodmann")
 KINDS = ("modulated", "modulated_nonlinear", "unmodulated", "native")
 BUILTIN_TEMPLATE = "MNI152NLin2009cAsym"
-# The built-in atlases as they were drawn, before registration.
-ORIGINALS = ATLASES / "colin27"
 
 
 @dataclass(frozen=True)
@@ -48,11 +46,9 @@ class AtlasSource:
     @property
     def template(self) -> str | None:
         """The template that the atlas lies on, if it is one of ours or its file's name says."""
-        if self.image is None:
-            return None
-        if self.image.parent.parent == ATLASES:
-            return "MNIColin27" if self.image.parent == ORIGINALS else BUILTIN_TEMPLATE
-        return template_in_name(self.image)
+        if any(self.image == self.builtin(name).image for name in BUILTIN):
+            return BUILTIN_TEMPLATE
+        return self.image and template_in_name(self.image)
 
 
 @dataclass(frozen=True)
@@ -192,8 +188,7 @@ def template_problem(maps: Iterable[Path], atlases: Iterable[AtlasSource]) -> st
         if atlas.template and not _serves(atlas.template, template):
             return (
                 f"by its name, {path.name} is on the template {template}, but the atlas "
-                f"`{atlas.name}` is on {atlas.template}; use maps and atlases of one template "
-                "(see docs/atlases.md)"
+                f"`{atlas.name}` is on {atlas.template}; use maps and atlases of one template"
             )
     return None
 
