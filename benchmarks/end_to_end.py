@@ -1,6 +1,7 @@
 """A synthetic study of the thesis's size through Snakemake, beside a careful user's script.
 
 372 maps at 1.5 mm, 2,546 scored people, both comparisons, 10,000 permutations and every boxplot.
+The script resamples each atlas once and sums with `np.bincount`.
 """
 
 import shutil
@@ -52,7 +53,7 @@ def main():
         script = [sys.executable, "-m", "benchmarks.peers.workflow", study, theirs]
         peer = cost(*script, OPENBLAS_NUM_THREADS="1")
         check_agreement(study / "results", theirs)
-        print(f"The script: {peer}: {peer.cpu / warm.cpu:.1f}× our CPU time (target: 10×)")
+        print(f"The script: {peer}: {peer.cpu / warm.cpu:.1f}× our CPU time")
         print(f"With nothing compiled yet: {cold}: {peer.cpu / cold.cpu:.1f}×")
         set_stability(config, 200)
         snakemake(config, "all", **cache)

@@ -1,4 +1,4 @@
-"""Time per 1.5 mm .nii.gz map, with the checks on, beside inflating it and NiftiLabelsMasker.
+"""Time per 1.5 mm .nii.gz map, with the checks on, beside inflating it and a bincount script.
 
 The maps are the real ones of ../shared/data/aomic_vbm, resampled to SPM's grid.
 """
@@ -21,8 +21,8 @@ from graysift.imaging.sources import BUILTIN, AtlasSource, MapSettings, Scan
 
 SPM_AFFINE = np.array([[-1.5, 0, 0, 90], [0, 1.5, 0, -126], [0, 0, 1.5, -72], [0, 0, 0, 1]])
 BATCH = 128
+SCRIPT_BATCH = 16
 REPEATS = 5
-MOST_OVER_INFLATE, LEAST_OVER_MASKER, MOST_SET_UP = 1.4, 15, 0.7
 ONE_MAP = """
 import sys
 from pathlib import Path
@@ -57,32 +57,32 @@ def inflate(files):
         deflate.gzip_decompress(packed)
 
 
-def seconds_per_map(paths):
-    """Ours, less its set-up, and the bare inflate."""
-    files = [path.read_bytes() for path in paths]
-    works = (lambda: extract(paths), lambda: extract(paths[:2]), lambda: inflate(files))
-    batch, few, bare = (seconds for seconds, _ in in_turn(*works, rounds=REPEATS))
-    return (batch - few) / (len(paths) - 2), bare / len(paths)
-
-
-def compare_with_masker(paths, ours):
-    maskers = masker.fit(paths[0])
-    seconds, theirs = cpu_seconds(lambda: masker.volumes(paths, maskers))
-    measured = extract(paths)
-    difference = np.abs(theirs[measured.regions].to_numpy() / measured.volumes_ml - 1)
+def compare(name, paths):
+    """Time per map, less set-up: ours, the bare inflate, and the script's."""
+    files, few = [path.read_bytes() for path in paths], paths[:SCRIPT_BATCH]
+    atlases = masker.resample_atlases(paths[0])
+    (batch, measured), (set_up, _), (bare, _), (script, theirs) = in_turn(
+        lambda: extract(paths),
+        lambda: extract(paths[:2]),
+        lambda: inflate(files),
+        lambda: masker.volumes(few, atlases),
+        rounds=REPEATS,
+    )
+    ours, bare, script = (batch - set_up) / (len(paths) - 2), bare / len(paths), script / len(few)
+    difference = np.abs(theirs[measured.regions].to_numpy() / measured.volumes_ml[: len(few)] - 1)
     assert np.median(difference) < 0.03
-    each = seconds / len(paths)
     print(
-        f"  NiftiLabelsMasker {each * 1e3:.0f} ms: we are {each / ours:.1f}× faster "
-        f"(target {LEAST_OVER_MASKER}×). Its nearest-neighbour volumes differ by a median "
-        f"{np.median(difference):.1%}, at most {difference.max():.0%}."
+        f"{name}: {ours * 1e3:.1f} ms a map\n"
+        f"  Inflating alone {bare * 1e3:.1f} ms: we take {ours / bare:.2f}× that\n"
+        f"  The script {script * 1e3:.1f} ms: we are {script / ours:.1f}× faster. Its volumes "
+        f"differ by a median {np.median(difference):.1%}, at most {difference.max():.0%}."
     )
 
 
 def time_set_up(path):
     command = [sys.executable, "-c", ONE_MAP, path]
     seconds, _ = cpu_seconds(lambda: subprocess.run(command, check=True), REPEATS)
-    print(f"  A fresh process with one map: {seconds:.2f} s (aim {MOST_SET_UP} s)")
+    print(f"  A fresh process with one map: {seconds:.2f} s")
 
 
 def main():
@@ -97,13 +97,8 @@ def main():
     for name, form in forms.items():
         with tempfile.TemporaryDirectory() as folder:
             paths = write_maps(Path(folder), *form)
-            ours, bare = seconds_per_map(paths)
-            print(
-                f"{name}: {ours * 1e3:.1f} ms a map, inflating alone {bare * 1e3:.1f} ms: "
-                f"{ours / bare:.2f}× (target {MOST_OVER_INFLATE}×)"
-            )
+            compare(name, paths)
             if name == "float32":
-                compare_with_masker(paths[:6], ours)
                 time_set_up(paths[0])
 
 

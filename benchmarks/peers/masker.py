@@ -1,12 +1,13 @@
-"""Regional volumes with nilearn's NiftiLabelsMasker, as a careful user would get them.
+"""Regional volumes as a competent user would script them, with nibabel and `np.bincount`.
 
-The maskers are fitted once. Each resamples its atlas to the maps' grid by nearest neighbour.
+Each atlas is resampled once to the maps' grid, by nearest neighbour, and only its labelled voxels
+are kept. Each map is then read once, in float32. The script makes no scan checks.
 """
 
 import nibabel as nib
 import numpy as np
 import pandas as pd
-from nilearn.maskers import NiftiLabelsMasker
+from nibabel.processing import resample_from_to
 
 from graysift.bundled import ATLASES
 
@@ -20,8 +21,8 @@ def label_images():
     yield aal, {int(code): f"aal.{name}" for code, name, _ in rows}
 
     brodmann = nib.load(ATLASES / "brodmann" / "brodmann.nii.gz")
-    codes = np.asarray(brodmann.dataobj).astype(np.int16)
-    areas = np.unique(codes)[1:].tolist()
+    codes = np.asarray(brodmann.dataobj)
+    areas = np.unique(codes[codes > 0]).tolist()
     x = brodmann.affine[0, 0] * np.arange(codes.shape[0]) + brodmann.affine[0, 3]
     codes[(x > 0)[:, None, None] & (codes > 0)] += RIGHT
     sides = (("L", 0), ("R", RIGHT))
@@ -29,27 +30,27 @@ def label_images():
     yield nib.Nifti1Image(codes, brodmann.affine), names
 
 
-def fit(path):
-    """A masker for each atlas, on this map's grid, with its regions' names by code."""
-    return [
-        (NiftiLabelsMasker(image, strategy="sum", standardize=None, reports=False).fit(path), names)
-        for image, names in label_images()
-    ]
+def resample_atlases(path):
+    """For each atlas on this map's grid: its labelled voxels, their codes, and names by code."""
+    atlases = []
+    for image, names in label_images():
+        codes = np.asarray(resample_from_to(image, nib.load(path), order=0).dataobj).ravel("F")
+        voxels = np.flatnonzero(codes)
+        atlases.append((voxels, codes[voxels].astype(np.intp), names))
+    return atlases
 
 
-def volumes(paths, maskers=None):
+def volumes(paths, atlases=None):
     """People × 198 regions in mL, a row for each path in order. The maps share one grid."""
     paths = list(paths)
-    maskers = maskers or fit(paths[0])
+    atlases = atlases or resample_atlases(paths[0])
     rows = []
     for path in paths:
-        stored = nib.load(path)
-        # Inflate the file once for both maskers.
-        image = nib.Nifti1Image(stored.get_fdata(dtype=np.float32), stored.affine)
-        voxel_ml = abs(np.linalg.det(image.affine)) / 1000
-        row = {}
-        for masker, names in maskers:
-            sums = masker.transform(image).ravel()
-            row |= {names[masker.region_ids_[i]]: total * voxel_ml for i, total in enumerate(sums)}
-        rows.append(row)
-    return pd.DataFrame(rows)[[name for _, names in maskers for name in names.values()]]
+        image = nib.load(path)
+        values = image.get_fdata(dtype=np.float32).ravel("F")
+        sums = [
+            np.bincount(codes, np.nan_to_num(values[voxels], copy=False), max(names) + 1)[[*names]]
+            for voxels, codes, names in atlases
+        ]
+        rows.append(np.concatenate(sums) * abs(np.linalg.det(image.affine)) / 1000)
+    return pd.DataFrame(rows, columns=[name for *_, names in atlases for name in names.values()])

@@ -1,4 +1,4 @@
-"""The demo study as a careful user would script it: nilearn, flexmix, NumPy and matplotlib.
+"""The demo study as a careful user would script it: nibabel, flexmix, NumPy and matplotlib.
 
 `python -m benchmarks.peers.workflow STUDY_FOLDER OUTPUT_FOLDER`. It makes no scan checks, and
 computes neither the mixture statistic nor family-wise p-values.
