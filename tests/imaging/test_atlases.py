@@ -25,7 +25,7 @@ TABLES = {
     "table.txt": TSV,
     "fsleyes.lut": "2 0.5 0.25 1 Hip_R\n7 0.00000 1.0 0.8 Hip_L\n",
     "workbench.txt": "Hip_R\n2 10 20 30 255\nHip_L\n7 40 50 60 255\n",
-    "no_header.csv": '0,null\n2,Hip_R,\n7,"Hip_L"\n',
+    "no_header.csv": '0,null\n2,Hip_R,\n,\n7.0,"Hip_L"\n',
     "no_header.tsv": "2\tHip_R\n7\tHip_L\n",
     "abbreviated.csv": "ROIid;ROIabbr;ROIname\n2;rHi;Hip\n7;lHi;Hip\n",
     "aal.xml": "<atlas><data><label><index>2</index><name>Hip_R</name></label>"

@@ -24,7 +24,8 @@ LINE_FORMATS = {
     "MRIcron": r"(?P<code>\d+)\s+(?P<name>\S+)(\s+\d+)?",
     "AAL for SPM": r"[A-Za-z]\S*\s+(?P<name>\S+)\s+(?P<code>\d+)",
     "FSLeyes": r"(?P<code>\d+)(\s+[01](\.\d*)?){3}\s+(?P<name>(?![\d\s.]+$).+)",
-    "no header": r'"?(?P<code>\d+)"? *[,;\t] *(?P<name>"[^"]+"|[^",;\t]+)[,;\t]*',
+    "no header": r'"?(?P<code>\d+)(\.0+)?"? *(?P<sep>[,;\t]) *'
+    r'(?P<name>"[^"]+"|((?!(?P=sep))[^"])+)(?P=sep)*',
 }
 # Workbench gives a label two lines: its name, then its code and colour.
 WORKBENCH_CODE = re.compile(r"(\d+)(\s+\d+){4}")
@@ -108,7 +109,9 @@ def _text_rows(path: Path) -> list[Row]:
     """Workbench's layout, the one of `LINE_FORMATS` that fits best, or a table with a header."""
     limits.refuse_past(MOST_BYTES, path.stat().st_size, "bytes", path, "Give the label table.")
     text = path.read_text(encoding="utf-8-sig", errors="replace")
-    lines = [line for line in map(str.strip, text.splitlines()) if line and line[0] != "#"]
+    lines = [
+        line for line in map(str.strip, text.splitlines()) if line.strip(",;\t") and line[0] != "#"
+    ]
     if len(lines) > 1 and WORKBENCH_CODE.fullmatch(lines[1]) and not WORKBENCH_CODE.match(lines[0]):
         return _workbench_rows(lines, path)
     readings = [

@@ -9,7 +9,7 @@ import math
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from io import BufferedIOBase
 from pathlib import Path
@@ -131,7 +131,8 @@ class Image:
         with np.errstate(over="ignore", invalid="ignore"):
             if (slope, intercept) == (1, 0):
                 return stored.astype(np.float32, copy=False)
-            values = np.multiply(stored, slope, dtype=np.float32)
+            values = stored.astype(np.float32)
+            values *= slope
             if intercept:
                 values += intercept
         return values
@@ -256,8 +257,21 @@ _NO_ORIENTATION = (
 )
 
 
-@lru_cache(maxsize=8)  # a cohort's headers are mostly identical
 def _nifti_header(version: type[Nifti1Header], block: bytes) -> Header:
+    nifti = version(block, check=False)
+    slope, intercept = float(nifti["scl_slope"]), float(nifti["scl_inter"])
+    nifti["scl_slope"] = nifti["scl_inter"] = 0
+    header = _unscaled_header(version, nifti.binaryblock)
+    if slope == 0 or not math.isfinite(slope):
+        return header
+    if math.isinf(intercept):
+        raise HeaderDataError
+    # Some writers set only the slope, and leave the intercept NaN.
+    return replace(header, slope=slope, intercept=0.0 if math.isnan(intercept) else intercept)
+
+
+@lru_cache(maxsize=8)  # but for their scale factors, a cohort's headers are mostly identical
+def _unscaled_header(version: type[Nifti1Header], block: bytes) -> Header:
     nifti = version(block, check=False)
     magic = nifti["magic"].item()
     if magic not in (nifti.single_magic, nifti.pair_magic):
@@ -269,9 +283,6 @@ def _nifti_header(version: type[Nifti1Header], block: bytes) -> Header:
             raise HeaderDataError
     if nifti.get_data_dtype().kind not in "iuf":
         raise InputError("the voxels are colours or complex numbers; use a map of real values")
-    if np.isnan(nifti["scl_inter"]):  # left unset by a writer that set only the slope
-        nifti["scl_inter"] = 0
-    slope, intercept = nifti.get_slope_inter()
     shape = nifti.get_data_shape()
     grid = _checked_grid(shape, _nifti_affine(nifti))
     return Header(
@@ -279,9 +290,7 @@ def _nifti_header(version: type[Nifti1Header], block: bytes) -> Header:
         math.prod(shape[3:]),
         nifti.get_data_dtype(),
         offset,
-        slope or 1.0,
-        intercept or 0.0,
-        nifti["descrip"].item().decode("latin-1"),
+        description=nifti["descrip"].item().decode("latin-1"),
         flags=_disagreement_of_forms(nifti, grid),
     )
 
