@@ -59,16 +59,23 @@ def head(tmp_path_factory):
 
 
 @pytest.mark.filterwarnings("error")
-def test_both_routes_give_the_true_volumes(head):
-    truth, maps = true_volumes(), {"a": head / "gm.nii"}
-    for route in (
-        {"atlases": ["aal"], "deformations": {"a": head / "y_inverse.nii"}},
-        {"atlases": ["aal"], "deformations": {"a": head / "iy_coarse.nii"}},
-        {"atlases": {"aal": {"image": head / "{subject}_aal.nii", "labels": AAL.labels}}},
-    ):
-        error = np.abs(regional_volumes(maps, kind="native", **route).loc["a"] / truth - 1)
-        assert np.median(error) < 0.01
-        assert error.max(skipna=False) < 0.1
+@pytest.mark.parametrize("field", ["y_inverse.nii", "iy_coarse.nii"])
+def test_a_deformation_gives_the_true_volumes(head, field):
+    maps, fields = {"a": head / "gm.nii"}, {"a": head / field}
+    volumes = regional_volumes(maps, "aal", kind="native", deformations=fields).loc["a"]
+    error = np.abs(volumes / true_volumes() - 1)
+    assert np.median(error) < 0.01
+    assert error.max(skipna=False) < 0.06
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_label_image_gives_the_true_volumes(head):
+    own = {"aal": {"image": head / "{subject}_aal.nii", "labels": AAL.labels}}
+    volumes = regional_volumes({"a": head / "gm.nii"}, own, kind="native").loc["a"].to_numpy()
+    assert np.median(np.abs(volumes / true_volumes() - 1)) < 0.01
+    # Drawn by nearest neighbour, a small region is itself up to 10% off, so check its plain sum.
+    codes, gm = (nib.load(head / name).get_fdata().ravel() for name in ("a_aal.nii", "gm.nii"))
+    assert volumes == pytest.approx(np.bincount(codes.astype(int), gm)[1:] * 0.15**3, rel=1e-5)
 
 
 def test_wrong_tissues_and_fields_are_stopped(head, tmp_path):

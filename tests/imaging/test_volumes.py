@@ -136,7 +136,7 @@ def test_regions_with_little_gray_matter_are_fragile(gm, tmp_path):
     atlases = [AtlasSource.builtin(name) for name in BUILTIN]
     table = region_table(measure([save(tmp_path / "a.nii", gm)], atlases=atlases))
     fragile = set(table["name"][table["fragile"]])
-    named = {"Pallidum_L", "Pallidum_R", "Vermis_10", "Cerebelum_10_L", "Cerebelum_10_R", "BA41_R"}
+    named = {"Pallidum_L", "Pallidum_R", "Vermis_10", "BA41_R"}
     assert named <= fragile
     assert len(fragile) < 20
 

@@ -48,7 +48,7 @@ class AtlasSource:
         """The template that the atlas lies on, if it is one of ours or its file's name says."""
         if any(self.image == self.builtin(name).image for name in BUILTIN):
             return BUILTIN_TEMPLATE
-        return self.image and template_in_name(self.image)
+        return template_in_name(self.image) if self.image else None
 
 
 @dataclass(frozen=True)
@@ -232,7 +232,7 @@ def _marks(name: str, prefix: re.Match[str] | None) -> Iterator[tuple[str, tuple
         yield f"the prefix `{prefix[0]}`", (_KIND_OF_WARP[prefix["warp"]],)
     if prefix or _WARPED_SINCE.match(name):
         return
-    in_space = KINDS
+    in_space: tuple[str, ...] = KINDS
     if space := _space(name):
         if _OWN_SPACE.fullmatch(space[1]):
             in_space = ("native",)
