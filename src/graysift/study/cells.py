@@ -3,9 +3,10 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 
 BLANKS = frozenset({"", "n/a", "na", "nan", "#n/a", "null", "."})
 
@@ -26,29 +27,49 @@ def _spelling(decimal: str, thousands: str) -> re.Pattern[str]:
 _SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
 
 
+def is_numeral(cell: str) -> bool:
+    """Whether the cell is a number in any style."""
+    return bool(_NUMERAL.fullmatch(cell))
+
+
 @dataclass(frozen=True)
 class NumberStyle:
     """How one table writes its numbers.
 
     `certain` is true when its cells show which mark is the decimal one. Only then is the
-    other mark in `1,234` or `1.234` read as separating thousands.
+    other mark in `1,234` or `1.234` read as separating thousands. If `doubtful`, even the
+    likelier mark may be doing so.
     """
 
     decimal: str
     certain: bool
+    doubtful: bool = False
 
     @classmethod
-    def of(cls, cells: Iterable[str], separator: str) -> "NumberStyle":
+    def of(cls, rows: Sequence[Sequence[str]], separator: str) -> "NumberStyle":
+        cells = chain.from_iterable(rows)
         marked = [cell.strip().translate(_SPACES) for cell in cells if "," in cell or "." in cell]
         telling = [cell for cell in marked if not _EITHER_WAY.fullmatch(cell)]
         votes = {
-            mark: sum(bool(spelling.fullmatch(cell)) for cell in telling)
+            mark: sum(bool(spelling.fullmatch(cell)) for cell in telling[:10_000])
             for mark, spelling in _SPELLINGS.items()
         }
         if votes["."] or votes[","]:
             return cls(max(votes, key=votes.__getitem__), certain=not all(votes.values()))
-        commas = separator == ";" and any("," in c and _EITHER_WAY.fullmatch(c) for c in marked)
-        return cls("," if commas else ".", certain=False)
+        marks = {cell[-4] for cell in marked if _EITHER_WAY.fullmatch(cell)}
+        if separator in ("", ",") or not marks:
+            return cls(".", certain=False)
+        # Semicolons come from places where the comma is decimal, and the point marks thousands.
+        decimal = "," if separator == ";" else "."
+        grouped = any(map(_runs_past_a_thousand, zip(*rows, strict=False)))
+        return cls(decimal, certain=False, doubtful=grouped)
+
+    def for_float(self, text: str) -> str:
+        """`text` such that `float` reads its plain numbers as `read` would, and fails on others."""
+        text = text.replace("_", "?")
+        if self.doubtful or self.decimal == ",":
+            text = text.replace(".", "?")
+        return text.replace(",", ".") if self.decimal == "," and not self.doubtful else text
 
     def read(self, cell: str) -> float:
         """The cell's number, or NaN for a blank. Else raises `ValueError` with the cause."""
@@ -64,9 +85,26 @@ class NumberStyle:
                     f"has a decimal `{thousands}`, but other cells use `{self.decimal}`"
                 )
             raise ValueError("is not a number")
-        if thousands in cell and self.decimal not in cell and not self.certain:
-            raise ValueError(f"is ambiguous: `{thousands}` may mark decimals or thousands")
+        if _EITHER_WAY.fullmatch(cell) and (
+            self.doubtful or (thousands in cell and not self.certain)
+        ):
+            raise ValueError(f"is ambiguous: `{cell[-4]}` may mark decimals or thousands")
         return float(cell.replace(thousands, "").replace(self.decimal, "."))
+
+    def fault(self, cell: str) -> str | None:
+        """Why `read` refuses the cell, if it does."""
+        try:
+            self.read(cell)
+        except ValueError as cause:
+            return str(cause)
+        return None
+
+
+def _runs_past_a_thousand(column: Sequence[str]) -> bool:
+    """Whether a column has the like of `1.005` beside the like of `881`."""
+    cells = [cell.strip().lstrip("+-") for cell in column]
+    hundreds = any(len(cell) == 3 and cell.isdigit() for cell in cells)
+    return hundreds and any(len(cell) < 7 and _EITHER_WAY.fullmatch(cell) for cell in cells)
 
 
 def as_cap(cell: str, style: NumberStyle) -> tuple[float, float] | None:
@@ -86,6 +124,8 @@ def as_cap(cell: str, style: NumberStyle) -> tuple[float, float] | None:
 
 def way_out(cell: str, style: NumberStyle, otherwise: str) -> str:
     """What to do with a cell that is no number. To call a capped one missing biases the rest."""
+    if is_numeral(cell):
+        return "Save the table with one decimal mark and no thousands marks, or as .xlsx."
     if as_cap(cell, style) is None:
         return f"Write a plain number such as 1234.5, or {otherwise}."
     return (
@@ -100,7 +140,7 @@ def mostly_numbers(cells: Iterable[str], style: NumberStyle) -> bool:
     It is if most cells are numbers, or if many different numbers stand beside a few words.
     """
     counts = Counter(cell for cell in cells if cell.strip().casefold() not in BLANKS)
-    numbers = [cell for cell in counts if _NUMERAL.fullmatch(cell) or as_cap(cell, style)]
+    numbers = [cell for cell in counts if is_numeral(cell) or as_cap(cell, style)]
     varied = len(numbers) >= max(10, 3 * (len(counts) - len(numbers)))
     return varied or sum(counts[cell] for cell in numbers) > counts.total() / 2
 
@@ -123,3 +163,15 @@ def as_date(cell: str, formats: Sequence[str] = DATE_FORMATS) -> dict[str, datet
         except ValueError:
             continue
     return days
+
+
+def settle_dates(readings: Mapping[str, Mapping[str, datetime]]) -> dict[str, datetime]:
+    """Each cell's day, from its `as_date`. Raises `ValueError` with a cell that stays in doubt."""
+    proven = {spelling for days in readings.values() if len(days) == 1 for spelling in days}
+    settled = {}
+    for cell, days in readings.items():
+        choices = {days[spelling] for spelling in proven & days.keys()} or set(days.values())
+        if len(choices) > 1:
+            raise ValueError(cell)
+        settled[cell] = choices.pop()
+    return settled

@@ -3,8 +3,10 @@
 import glob
 import os
 import re
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from graysift.errors import listing
 from graysift.study.config_inputs import FromColumn
@@ -39,7 +41,7 @@ def find_files(
     wild = "".join("*" if piece == SUBJECT else piece for piece in _PIECES.split(expanded))
     # Runs of stars must not turn into `**` by accident.
     wild = "/".join(p if p == "**" else re.sub(r"\*+", "*", p) for p in wild.split("/"))
-    names = glob.glob(wild, root_dir=study.folder, recursive=True)  # noqa: PTH207
+    names = set(_glob(study.folder, wild))
     images = {name for name in names if ".img" in name}
     names = sorted(n for n in names if ".hdr" not in n or n.replace(".hdr", ".img") not in images)
     matches, unclaimed = _claim(expanded, names, study.ids)
@@ -59,6 +61,35 @@ def find_files(
         hint = f" (nearest: {guesses[near[person]]})" if person in near else ""
         found.faults[person] = f"no {what} matches {pattern}{hint}"
     return found
+
+
+def _glob(root: Path, pattern: str) -> Iterator[str]:
+    """As `glob.glob`, whose own `**` goes round and round a loop of symbolic links."""
+    parts = pattern.split("/")
+    if "**" not in parts:
+        yield from glob.iglob(pattern, root_dir=root)  # noqa: PTH207
+        return
+    head, tail = parts[: parts.index("**")], parts[parts.index("**") + 1 :]
+    for top in _glob(root, "/".join([*head, ""])) if head else [""]:
+        for folder in _folders(root, top):
+            yield from (folder + name for name in _glob(root / folder, "/".join(tail) or "*"))
+
+
+def _folders(root: Path, top: str) -> Iterator[str]:
+    """`top` and the folders under it, each once and by its plainest path, ending in a slash."""
+    seen, waiting = set(), deque([top])
+    while waiting:
+        folder = waiting.popleft()
+        real = (root / folder).resolve()
+        if real in seen:
+            continue
+        seen.add(real)
+        yield folder
+        for name in sorted(glob.iglob("*/", root_dir=real)):  # noqa: PTH207
+            if not (real / name).is_symlink():
+                waiting.appendleft(folder + name)
+            elif not real.is_relative_to((real / name).resolve()):
+                waiting.append(folder + name)
 
 
 def _from_column(study: Study, column: str, people: Sequence[str], what: str) -> Found:

@@ -1,9 +1,11 @@
 """Groups from a column of the participants table: its values, `levels`, cuts or quantiles."""
 
+import math
+from bisect import bisect_right
 from dataclasses import dataclass
 from itertools import pairwise
 
-from graysift.errors import some
+from graysift.errors import some, suggestion
 from graysift.study.config import Grouping
 from graysift.study.group_names import default_names
 from graysift.study.labels import match_label, read_labels
@@ -58,7 +60,17 @@ def _by_levels(
                         f"{key}.levels",
                         f"`{value}` is under both `{group_of[label]}` and `{group}`. Keep one.",
                     )
-    if unlisted := sorted(filter(None, present - group_of.keys())):
+    unlisted = sorted(filter(None, present - group_of.keys()))
+    for group, values in levels.items():
+        if group not in group_of.values():
+            near = next(filter(None, (suggestion(value, unlisted) for value in values)), "")
+            raise study.error(
+                f"{key}.levels.{group}",
+                f"nobody's `{column}` is `{'` or `'.join(values)}`, so the group would be empty."
+                f"{near} The column holds: {some(sorted(filter(None, present)))}. Correct the "
+                "value, or remove the group.",
+            )
+    if unlisted:
         study.notes.append(
             f"{key}: people whose `{column}` is {some(unlisted)} are in no level, so in no group."
         )
@@ -68,15 +80,12 @@ def _by_levels(
 
 def _by_cuts(study: Study, key: str, column: str, grouping: Grouping) -> ColumnGroups:
     """A value on a cut point belongs to the group above it."""
-    import numpy as np
-
-    values = study.participants.numbers([column])[:, 0]
-    known = ~np.isnan(values)
-    if not known.any():
+    known = sorted(v for v in study.participants.floats(column, cuts=[]) if not math.isnan(v))
+    if not known:
         raise study.error(key, f"column `{column}` is empty. Name another column.")
     if grouping.cuts is None:
-        cuts = np.quantile(values[known], _shares(study, key, grouping)).tolist()
-        if cuts[0] == values[known].min() or len(set(cuts)) < len(cuts):
+        cuts = [_quantile(known, share) for share in _shares(study, key, grouping)]
+        if cuts[0] == known[0] or len(set(cuts)) < len(cuts):
             raise study.error(
                 f"{key}.quantiles",
                 f"ties in `{column}` would leave a group empty. Use fewer quantiles, or `cuts`.",
@@ -90,11 +99,24 @@ def _by_cuts(study: Study, key: str, column: str, grouping: Grouping) -> ColumnG
         raise study.error(f"{key}.names", f"give {len(cuts) + 1} different names, lowest first.")
     between = [f"{low:g} ≤ {column} < {high:g}" for low, high in pairwise(cuts)]
     ranges = [f"{column} < {cuts[0]:g}", *between, f"{column} ≥ {cuts[-1]:g}"]
-    positions = np.searchsorted(cuts, values, side="right")
-    return ColumnGroups(
-        dict(zip(names, ranges, strict=True)),
-        [names[position] if ok else None for position, ok in zip(positions, known, strict=True)],
-    )
+    values = study.participants.floats(column, cuts=cuts)
+    members = [None if math.isnan(v) else names[bisect_right(cuts, v)] for v in values]
+    definitions = dict(zip(names, ranges, strict=True))
+    for name in names:
+        if name not in members:
+            raise study.error(
+                key,
+                f"nobody has {definitions[name]}, so `{name}` would be empty. The column runs from "
+                f"{known[0]:g} to {known[-1]:g}. Move or remove a cut.",
+            )
+    return ColumnGroups(definitions, members)
+
+
+def _quantile(ordered: list[float], share: float) -> float:
+    """NumPy's default, to the last bit. To import NumPy would slow down every idle rerun."""
+    below, part = divmod(share * (len(ordered) - 1), 1)
+    low, high = ordered[int(below)], ordered[min(int(below) + 1, len(ordered) - 1)]
+    return low + (high - low) * part if part < 0.5 else high - (high - low) * (1 - part)
 
 
 def _shares(study: Study, key: str, grouping: Grouping) -> list[float]:

@@ -19,7 +19,7 @@ def as_numbers(values: Iterable[Any], name: str) -> list[float] | None:
     """
     values = list(values)
     cells = ["" if value is None else str(value) for value in values]
-    style = NumberStyle.of(cells, separator="")
+    style = NumberStyle.of([cells], separator="")
     if not mostly_numbers(cells, style):
         return None
     return [

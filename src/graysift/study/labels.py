@@ -43,7 +43,7 @@ def read_labels(table: Table, column: str) -> list[str | None]:
         spelling[label] = commonest.setdefault(_plain(label), label)
         if spelling[label] != label and _GENOTYPE.fullmatch(_plain(label)):
             raise InputError(
-                f"{table.path}, column `{column}`: `{spelling[label]}` and `{label}` may be one "
+                f"{table.name}, column `{column}`: `{spelling[label]}` and `{label}` may be one "
                 "label or two genotypes. Spell them alike, or apart by more than letter case."
             )
     return [spelling.get(label) for label in labels]
@@ -52,5 +52,5 @@ def read_labels(table: Table, column: str) -> list[str | None]:
 def predictor(table: Table, column: str, categorical: bool = False) -> list[float | str | None]:
     """A covariate's values: floats if it is numeric, else labels, with `None` where missing."""
     if not categorical and table.holds_numbers(column):
-        return [None if math.isnan(v) else v for v in table.numbers([column])[:, 0].tolist()]
+        return [None if math.isnan(v) else v for v in table.floats(column, zero_is_real=False)]
     return list(read_labels(table, column))

@@ -1,20 +1,14 @@
-"""Finding the table in a file: its separator, and its header under any title."""
+"""Finding the table among a file's rows: its header, and the lines around it that are no data."""
 
-import csv
 import re
 import unicodedata
-import zipfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import islice
-from pathlib import Path
+from collections.abc import Sequence
 
 from graysift.errors import InputError
+from graysift.study.cells import BLANKS, is_numeral
+from graysift.study.formats import Row
 
-Row = tuple[int, list[str]]
-"""A line number and that line's cells."""
-
-_SAMPLE_LINES = 100
 _FRACTION = re.compile(r"-?\d+[.,]\d+")
 
 
@@ -27,70 +21,10 @@ def folded(name: str) -> str:
     return re.sub(r"[\s_]+", "_", clean(name).casefold())
 
 
-def _lines(path: Path) -> Iterator[str]:
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            yield from file
-    except UnicodeDecodeError:
-        raise InputError(
-            f"{path}: this is not UTF-8 text. Save it as CSV UTF-8 or .xlsx."
-        ) from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path in the config.") from None
-
-
-def _has_content(cells: Sequence[str]) -> bool:
-    """False for an empty row, a comment line, and the fence round a table pasted from a page."""
-    return any(map(str.strip, cells)) and not (
-        len(cells) == 1 and cells[0].startswith(("#", "```"))
-    )
-
-
-def text_rows(path: Path, separator: str) -> Iterator[Row]:
-    reader = csv.reader(_lines(path), delimiter=separator, skipinitialspace=True)
-    try:
-        yield from ((reader.line_num, cells) for cells in reader if _has_content(cells))
-    except csv.Error as error:
-        raise InputError(
-            f"{path}, line {reader.line_num}: {error}. Look for an unclosed quote."
-        ) from None
-
-
-def sheet_rows(path: Path) -> list[Row]:
-    """The first sheet of a workbook, as text."""
-    from openpyxl import load_workbook
-
-    try:
-        with path.open("rb") as file:
-            sheet = load_workbook(file, read_only=True, data_only=True).worksheets[0]
-            sheet.reset_dimensions()
-            rows = [["" if v is None else str(v) for v in row] for row in sheet.values]
-    except (OSError, KeyError, zipfile.BadZipFile) as error:
-        raise InputError(
-            f"{path}: cannot read this workbook ({error}). Check the path, or save it as CSV."
-        ) from None
-    width = max(map(len, rows), default=0)
-    padded = (cells + [""] * (width - len(cells)) for cells in rows)
-    return [(line, cells) for line, cells in enumerate(padded, 1) if _has_content(cells)]
-
-
-def find_separator(path: Path) -> str:
-    """The separator that splits the most lines into the same number of cells."""
-    lines = [line[:100_000] for line in islice(filter(str.strip, _lines(path)), _SAMPLE_LINES)]
-
-    def evenness(separator: str) -> int:
-        rows = (next(csv.reader([line.rstrip("\r\n")], delimiter=separator)) for line in lines)
-        widths = Counter(len(cells) for cells in rows if len(cells) > 1)
-        return max(widths.values(), default=0)
-
-    best = max("\t;,", key=evenness)
-    return " " if not evenness(best) and evenness(" ") == len(lines) > 1 else best
-
-
-def find_header(path: Path, sample: Sequence[Row], expected: Sequence[str]) -> Row:
+def find_header(name: str, sample: Sequence[Row], expected: Sequence[str]) -> Row:
     """The first row with an `expected` name, else the first that spans the columns in use."""
     if not sample:
-        raise InputError(f"{path}: the file is empty. Export the table again.")
+        raise InputError(f"{name}: the file is empty. Export the table again.")
     filled = [{i for i, cell in enumerate(cells) if cell.strip()} for _, cells in sample]
     least = min(2, max(map(len, filled)))
     candidates = [(row, at) for row, at in zip(sample, filled, strict=True) if len(at) >= least]
@@ -104,7 +38,50 @@ def find_header(path: Path, sample: Sequence[Row], expected: Sequence[str]) -> R
     line, cells = next((row for row, at in candidates if in_use <= at), sample[0])
     if any(_FRACTION.fullmatch(cell.strip()) for cell in cells):
         raise InputError(
-            f"{path}: line {line} holds values, and no line above it names every column. "
+            f"{name}: line {line} holds values, and no line above it names every column. "
             "Add a header row with a name for each column."
         )
     return line, cells
+
+
+def _shape(cell: str) -> str:
+    """`sub-007` and `sub-12` have one shape, and `Subject ID` has another."""
+    return re.sub(r"\d+", "9", re.sub(r"[^\W\d_]+", "a", cell.strip()))
+
+
+def _is_like(cell: str, others: Sequence[str]) -> bool:
+    return _shape(cell) in set(map(_shape, others))
+
+
+def _column(rows: Sequence[list[str]], position: int) -> list[str]:
+    cells = (row[position].strip() for row in rows if position < len(row))
+    return [cell for cell in cells if cell.casefold() not in BLANKS]
+
+
+def describes_columns(cells: list[str], below: Sequence[list[str]], id_at: int) -> bool:
+    """Whether a row has no ID like those `below`, and words over each of their numeric columns."""
+    if id_at >= len(cells) or _is_like(cells[id_at], _column(below, id_at)):
+        return False
+    worded = False
+    for position, cell in enumerate(cells):
+        if is_numeral(cell):
+            return False
+        if not worded and cell.strip().casefold() not in BLANKS:
+            column = _column(below, position)
+            worded = 2 * sum(map(is_numeral, column)) > len(column)
+    return worded
+
+
+def is_footnote(cells: list[str], above: Sequence[list[str]], id_at: int, width: int) -> bool:
+    """Whether a last line is a remark, such as `(120 rows)`. A row that was cut short is not."""
+    filled = [cell.strip() for cell in cells if cell.strip()]
+    # Padded to the table's width, one word may be a person of whom nothing else is known.
+    remark = len(filled) == 1 and not re.fullmatch(r"[\w.-]*\w[\w.-]*", filled[0])
+    if width == 1 or not above or not (remark or len(cells) < width):
+        return False
+    if any(map(is_numeral, filled[1:])) and len(filled) > 2:
+        return False
+    starts = _column(above, 0)
+    if _is_like(cells[0], starts) or any(start.startswith(filled[0]) for start in starts):
+        return False
+    return id_at >= len(cells) or not _is_like(cells[id_at], _column(above, id_at))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,17 @@ from typing import Any
 from graysift.errors import InputError, listing
 from graysift.study.config import Config
 from graysift.study.config_file import read_config
-from graysift.study.ids import person_key, read_ids, with_near_misses
+from graysift.study.ids import (
+    drop_placeholders,
+    person_key,
+    read_ids,
+    rows_by_person,
+    with_near_misses,
+)
 from graysift.study.labels import match_label, read_labels
 from graysift.study.sources import TableSource
 from graysift.study.tables import EVERY_COLUMN, Table
-from graysift.study.where import Range, Where
+from graysift.study.where import IsNot, Range, Where
 
 
 class Study:
@@ -44,20 +51,47 @@ class Study:
     def tables(self) -> list[str]:
         """The participants, measures and visits tables, as the config writes them."""
         config = self.config
-        visits = [each.trajectory.table for each in config.groupings.values() if each.trajectory]
-        return [config.participants, *(config.measures.tables if config.measures else []), *visits]
+        measures = config.measures.tables if config.measures else []
+        return [config.participants, *measures, *self._visits_tables]
+
+    @property
+    def _visits_tables(self) -> dict[str, str | None]:
+        """Each with the ID column that the config names for it."""
+        models = filter(None, (each.trajectory for each in self.config.groupings.values()))
+        return {model.table: model.subject for model in models}
 
     def source(self, written: str, id_column: str | None = None) -> TableSource:
         """How to read one of the study's tables."""
         names = [self.config.id_column or "participant_id"]
         if written != self.config.participants:
             names.append(self.id_column)
-        return TableSource(written, self._missing_codes(written), names, id_column)
+        # An excluded participant's visits still count in a trajectory fit.
+        dropped = self._strangers if self._holds_visits(written) else self.config.exclude
+        return TableSource(written, self._missing_codes(written), names, id_column, dropped)
+
+    def _holds_visits(self, written: str) -> bool:
+        return self.path(written) in map(self.path, self._visits_tables)
+
+    @cached_property
+    def _strangers(self) -> list[str]:
+        """The excluded IDs that are no participant's, such as a placeholder on many rows."""
+        known = set(map(person_key, self.ids)) if self.config.exclude else set()
+        return [person for person in self.config.exclude if person_key(person) not in known]
 
     @cached_property
     def _participants(self) -> tuple[Table, str]:
-        source = self.source(self.config.participants, self.config.id_column)
-        return source.open(self.folder)
+        written, named = self.config.participants, self.config.id_column
+        is_long = self._holds_visits(written)
+        dropped = [] if is_long else self.config.exclude
+        codes = self._missing_codes(written)
+        source = TableSource(written, codes, ["participant_id"], named, dropped)
+        table, id_column = source.open(self.folder)
+        if is_long:
+            ids = read_ids(table, id_column, unique=False)
+            people = {ids[rows[0]]: rows for rows in rows_by_person(ids).values()}
+            table.merge_rows(people, id_column)
+        self.notes += table.notes
+        return table, id_column
 
     @property
     def participants(self) -> Table:
@@ -76,15 +110,26 @@ class Study:
     def excluded(self) -> set[str]:
         if not self.config.exclude:
             return set()
-        by_key = {person_key(person): person for person in self.ids}
-        unknown = [person for person in self.config.exclude if person_key(person) not in by_key]
+        unknown = {person_key(person): person for person in self._strangers}
+        for written in self.tables():
+            if unknown:
+                own = written == self.config.participants
+                named = self.config.id_column if own else self._visits_tables.get(written)
+                source = replace(self.source(written, named), dropped_ids=[])
+                table, id_column = source.open(self.folder)
+                for key, rows in rows_by_person(table.text(id_column)).items():
+                    # On one row it is a misspelt participant, who would stay in unnoticed.
+                    if len(rows) > 1:
+                        unknown.pop(key, None)
         if unknown:
             raise self.error(
                 "exclude",
                 f"these are not in {self.config.participants}\n"
-                f"{listing(with_near_misses(unknown, self.ids))}\nCorrect or remove them.",
+                f"{listing(with_near_misses(list(unknown.values()), self.ids))}\n"
+                "Correct or remove them.",
             )
-        return {by_key[person_key(person)] for person in self.config.exclude}
+        keys = set(map(person_key, self.config.exclude))
+        return {person for person in self.ids if person_key(person) in keys}
 
     def selected(self, where: Where, key: str) -> list[bool]:
         """For each participant, whether every condition holds. A missing value fails it."""
@@ -96,15 +141,19 @@ class Study:
             raise self.error(key, f"nobody in {self.config.participants} meets it. Widen it.")
         return keep
 
-    def _passes(self, column: str, condition: Range | Sequence[str], key: str) -> list[bool]:
+    def _passes(
+        self, column: str, condition: Range | IsNot | Sequence[str], key: str
+    ) -> list[bool]:
         if isinstance(condition, Range):
             low = -math.inf if condition.min is None else condition.min
             high = math.inf if condition.max is None else condition.max
-            return [low <= v <= high for v in self.participants.numbers([column])[:, 0].tolist()]
+            cuts = [low, math.nextafter(high, math.inf)]
+            values = self.participants.floats(column, cuts=list(filter(math.isfinite, cuts)))
+            return [low <= value <= high for value in values]
         labels = read_labels(self.participants, column)
         present = set(labels) - {None}
         wanted = set()
-        for value in condition:
+        for value in condition.values if isinstance(condition, IsNot) else condition:
             found = match_label(value, present)
             if not found:
                 raise self.error(
@@ -113,6 +162,8 @@ class Study:
                     f"{', '.join(sorted(map(str, present))[:20])}.",
                 )
             wanted |= found
+        if isinstance(condition, IsNot):
+            return [label is not None and label not in wanted for label in labels]
         return [label in wanted for label in labels]
 
     def _missing_codes(self, written: str) -> dict[str, list[str]]:

@@ -1,29 +1,33 @@
-"""The one reader for every table that a user brings.
+"""The one reader for every table that a user brings: its columns as labels, numbers or dates.
 
-A `Table` streams its file each time that it is asked for columns, so a biobank's table never
-sits in memory as text.
+Only `Table.numbers` imports NumPy, so that planning a study need not.
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from array import array
+from bisect import bisect_right
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from graysift.errors import InputError, some, suggestion
-from graysift.study import layout
+from graysift.errors import InputError
 from graysift.study.cells import (
     BLANKS,
     DATE_FORMATS,
     NumberStyle,
+    as_cap,
     as_date,
     mostly_numbers,
+    settle_dates,
     way_out,
 )
-from graysift.study.layout import Row, clean, folded
-from graysift.study.missing_codes import find_codes
+from graysift.study.layout import clean, folded
+from graysift.study.missing_codes import codes_in_order
+from graysift.study.text_table import JOINT, TextTable
 
 if TYPE_CHECKING:
     from numpy import ndarray
@@ -36,57 +40,26 @@ MissingCodes = Mapping[str, Sequence[str]]
 def read_table(
     path: Path, missing: MissingCodes | None = None, expected: Sequence[str] = ()
 ) -> "Table":
-    """Open a CSV, TSV or .xlsx table. Names in `expected` help to find its header."""
+    """Open a table. Names in `expected`, the ID column's first, help to find its header."""
     return Table(Path(path), missing or {}, expected)
 
 
-class Table:
-    """Columns are found whatever their letter case; errors name the line and the column."""
+class Table(TextTable):
+    """Errors name the line and the column."""
 
     def __init__(self, path: Path, missing: MissingCodes, expected: Sequence[str]) -> None:
-        self.path = path
-        self._missing = {folded(column): codes for column, codes in missing.items()}
-        is_workbook = path.suffix.lower() in (".xlsx", ".xlsm")
-        self._sheet = layout.sheet_rows(path) if is_workbook else None
-        self._separator = "" if is_workbook else layout.find_separator(path)
-        sample = list(islice(self._all_rows(), 100))
-        self._header_line, header = layout.find_header(path, sample, expected)
-        self.columns = [clean(name) for name in header]
-        while not self.columns[-1]:
-            self.columns.pop()
-        if sample[-1][0] == self._header_line:
-            raise InputError(f"{path}: there is a header but no rows. Export the table again.")
-        self._positions: dict[str, list[int]] = {}
-        for position, name in enumerate(self.columns):
-            self._positions.setdefault(folded(name), []).append(position)
+        super().__init__(path, expected)
+        self._missing: dict[str, list[str]] = {}
+        for column, codes in missing.items():
+            self._missing.setdefault(folded(column), []).extend(codes)
+        self._varying: dict[int, str] = {}
 
-    def find(self, name: str) -> str | None:
-        """The column's name as the file spells it, if it is there."""
-        return self.columns[self._position(name)] if folded(name) in self._positions else None
+    def codes(self, column: str) -> list[str]:
+        """What was declared to mean "missing" in this column, or in every column."""
+        return [*self._missing.get(EVERY_COLUMN, ()), *self.own_codes(column)]
 
-    def rows(self) -> Iterator[Row]:
-        """Each row below the header, unparsed."""
-        width = len(self.columns)
-        for line, cells in self._all_rows():
-            if line <= self._header_line:
-                continue
-            if len(cells) < width or any(map(str.strip, cells[width:])):
-                raise InputError(
-                    f"{self.path}, line {line}: {len(cells)} cells, but the header (line "
-                    f"{self._header_line}) has {width}. Complete or remove the line, and quote "
-                    "any cell that holds the separator."
-                )
-            yield line, cells
-
-    @cached_property
-    def lines(self) -> list[int]:
-        """Each row's line number in the file."""
-        return [line for line, _ in self.rows()]
-
-    def text(self, column: str) -> list[str]:
-        """The column as written, less padding. Nothing counts as missing: `NA` can be an ID."""
-        position = self._position(column)
-        return [clean(cells[position]) for _, cells in self.rows()]
+    def own_codes(self, column: str) -> list[str]:
+        return self._missing.get(folded(column), [])
 
     def categories(self, column: str) -> list[str | None]:
         """The column as labels, with `None` where missing and one spelling for each number."""
@@ -94,8 +67,8 @@ class Table:
         labels = self._labels(column, set(cells))
         return [labels[cell] for cell in cells]
 
-    def _labels(self, column: str, cells: set[str]) -> dict[str, str | None]:
-        codes = {self.label(code).casefold() for code in self._codes(column)} | BLANKS
+    def _labels(self, column: str, cells: Iterable[str]) -> dict[str, str | None]:
+        codes = {self.label(code).casefold() for code in self.codes(column)} | BLANKS
         labels = {cell: self.label(cell) for cell in cells}
         return {cell: None if name.casefold() in codes else name for cell, name in labels.items()}
 
@@ -105,36 +78,80 @@ class Table:
         padded = len(cell) > 1 and cell[0] == "0" and cell[1].isdigit()
         return cell if number is None or padded else f"{number:.15g}"
 
-    def words_only(self, columns: Sequence[str]) -> list[str]:
-        """Those of `columns` that hold words, and nothing like a number, such as `4.1 mL`."""
+    def without_numbers(self, columns: Sequence[str]) -> dict[str, set[str]]:
+        """Those of `columns` in which no cell is a number, each with its different cells."""
         positions = {column: self._position(column) for column in columns}
         seen: dict[str, set[str]] = {column: set() for column in columns}
-        for _, cells in self.rows():
-            for column in list(seen):
-                seen[column].add(cell := clean(cells[positions[column]]))
-                if self._number_or_none(cell) is not None:
-                    del seen[column]
+        for record in self._records:
             if not seen:
                 break
+            cells = record.split(JOINT, max(map(positions.__getitem__, seen)) + 1)
+            for column in list(seen):
+                cell = clean(cells[positions[column]])
+                if cell not in seen[column] and self._number_or_none(cell) is not None:
+                    del seen[column]
+                else:
+                    seen[column].add(cell)
+        return seen
+
+    def words_only(self, columns: Sequence[str]) -> list[str]:
+        """Those of `columns` that hold words, and nothing like a number, such as `4.1 mL`."""
+        seen = self.without_numbers(columns)
         written = {c: list(filter(None, self._labels(c, seen[c]).values())) for c in seen}
         return [c for c, each in written.items() if each and all(map(_is_word, each))]
 
     def holds_numbers(self, column: str) -> bool:
-        """Whether most of the column is numbers, so that the rest are slips and not labels."""
+        """Whether the column is numeric, so that its words are slips and not labels."""
         return mostly_numbers(filter(None, self.categories(column)), self._style)
 
     def numbers(self, columns: Sequence[str]) -> "ndarray":
         """Rows × `columns` as floats, NaN where missing."""
+        values, faults = self.numbers_and_faults(columns)
+        for column, (row, cell) in faults.items():
+            raise self._not_a_number(row, column, cell)
+        return values
+
+    def numbers_and_faults(
+        self, columns: Sequence[str]
+    ) -> tuple["ndarray", dict[str, tuple[int, str]]]:
+        """As `numbers`, with the row and text of each column's first cell that is no number."""
         import numpy as np
 
-        positions = [self._position(column) for column in columns]
-        values = np.fromiter(
-            (self._row_of_numbers(row, positions) for row in self.rows()),
-            dtype=np.dtype((float, (len(positions),))),
-        )
-        for column, column_values in zip(columns, values.T, strict=True):
-            self._blank_codes(column, column_values)
-        return values
+        flat, faults = self._parse(columns)
+        values = np.frombuffer(flat).reshape(len(self.lines), len(columns))
+        for column, cells in zip(columns, values.T, strict=True):
+            for code in self._numeric_codes(column):
+                cells[cells == code] = np.nan
+            if column not in faults:
+                ordered = np.sort(cells)
+                self._judge(column, cells, ordered[: ordered.searchsorted(np.nan)].data, True)
+        return values, faults
+
+    def floats(
+        self, column: str, *, cuts: Sequence[float] | None = None, zero_is_real: bool = True
+    ) -> list[float]:
+        """One column, NaN where missing.
+
+        If all that matters is a value's side of each of `cuts`, a capped value such as `89+` is
+        given as its cap, unless that side is in doubt.
+        """
+        caps = {} if cuts is None else self._caps(column, cuts)
+        flat, faults = self._parse([column], also_missing=caps)
+        for row, cell in faults.values():
+            raise self._not_a_number(row, column, cell)
+        declared = self._numeric_codes(column)
+        values = [math.nan if value in declared else value for value in flat]
+        self._judge(column, values, sorted(v for v in values if v == v), zero_is_real)
+        return list(map(caps.get, self.text(column), values)) if caps else values
+
+    def _caps(self, column: str, cuts: Sequence[float]) -> dict[str, float]:
+        cells = set(self.text(column)).difference(self.codes(column))
+        return {
+            cell: min(cap, key=abs)
+            for cell in cells
+            if (cap := as_cap(cell, self._style))
+            and bisect_right(cuts, cap[0]) == bisect_right(cuts, cap[1])
+        }
 
     def holds_dates(self, column: str, date_format: str | None = None) -> bool:
         cells = list(islice(filter(None, self.categories(column)), 20))
@@ -149,55 +166,58 @@ class Table:
         formats = DATE_FORMATS if date_format is None else (date_format,)
         readings: dict[str, dict[str, datetime]] = {}
         for column, cells in zip(columns, labels, strict=True):
-            for line, cell in zip(self.lines, cells, strict=True):
+            for row, cell in enumerate(cells):
                 if cell is not None and cell not in readings:
                     readings[cell] = as_date(cell, formats)
                     if not readings[cell]:
-                        raise InputError(
-                            f"{self.path}, line {line}, column `{column}`: `{cell}` is not a "
-                            "date. Write it like 2024-01-31, or set `date_format:`."
-                        )
-        days = self._settle_dates(readings)
+                        advice = "Write it like 2024-01-31, or set `date_format:`."
+                        raise self.error(row, column, f"`{cell}` is not a date. {advice}")
+        try:
+            days = settle_dates(readings)
+        except ValueError as cell:
+            raise InputError(
+                f"{self.name}: the date `{cell}` may have the day or the month first. Write "
+                'dates like 2024-01-31, or set `date_format: "%d/%m/%Y"` (or "%m/%d/%Y").'
+            ) from None
         return [[None if cell is None else days[cell] for cell in cells] for cells in labels]
 
-    def _settle_dates(self, readings: dict[str, dict[str, datetime]]) -> dict[str, datetime]:
-        proven = {spelling for days in readings.values() if len(days) == 1 for spelling in days}
-        settled = {}
-        for cell, days in readings.items():
-            choices = {days[spelling] for spelling in proven & days.keys()} or set(days.values())
-            if len(choices) > 1:
-                raise InputError(
-                    f"{self.path}: the date `{cell}` may have the day or the month first. Write "
-                    'dates like 2024-01-31, or set `date_format: "%d/%m/%Y"` (or "%m/%d/%Y").'
-                )
-            settled[cell] = choices.pop()
-        return settled
-
-    def _all_rows(self) -> Iterator[Row]:
-        if self._sheet is not None:
-            return iter(self._sheet)
-        return layout.text_rows(self.path, self._separator)
+    def merge_rows(self, people: Mapping[str, Sequence[int]], id_column: str) -> None:
+        """Make one row of each person's visits. A column that varies among them cannot be read."""
+        id_at, firsts = self._position(id_column), []
+        for person, rows in people.items():
+            visits = [self._records[row].split(JOINT) for row in rows]
+            merged = list(visits[0])
+            for at, cells in enumerate(zip(*visits, strict=True)):
+                if at != id_at and at not in self._varying and len(set(cells)) > 1:
+                    labels = self._labels(self.columns[at], map(clean, cells))
+                    given = {label.casefold(): cell for cell, label in labels.items() if label}
+                    merged[at] = next(iter(given.values()), "")
+                    if len(given) > 1:
+                        self._varying[at] = person
+            self._records[rows[0]] = JOINT.join(merged)
+            firsts.append(rows[0])
+        self.keep(firsts)
 
     def _position(self, name: str) -> int:
-        alike = self._positions.get(folded(name), [])
-        positions = [i for i in alike if self.columns[i] == name] or alike
-        if len(positions) > 1:
+        position = super()._position(name)
+        if position in self._varying:
             raise InputError(
-                f"{self.path}: {len(positions)} columns are named `{name}`. Rename one."
+                f"{self.name}: column `{name}` differs between the visits of "
+                f"{self._varying[position]}, and one value a person is needed. Add a column with "
+                "the value to use, such as that at the scan, on one or all of each person's rows."
             )
-        if not positions:
-            raise InputError(
-                f"{self.path}: there is no column `{name}`.{suggestion(name, self.columns)} The "
-                f"header (line {self._header_line}) has: {some(self.columns)}."
-            )
-        return positions[0]
+        return position
 
     @cached_property
     def _style(self) -> NumberStyle:
-        if self._sheet is not None:
+        if not self._separator:
             return NumberStyle(".", certain=False)
-        cells = (cell for _, cells in self.rows() for cell in cells)
-        return NumberStyle.of(islice(cells, 10_000), self._separator)
+        marked = [record for record in self._records if "." in record or "," in record]
+        # From all through the table, since a sorted one may show its marks only at one end.
+        sample = [*marked[:: len(marked) * len(self.columns) // 20_000 + 1], *self._records[:1]]
+        unmarked = (r for r in self._records if "." not in r and "," not in r)
+        sample += islice(unmarked, 20_000 // len(self.columns))
+        return NumberStyle.of([record.split(JOINT) for record in sample], self._separator)
 
     def _number_or_none(self, cell: str) -> float | None:
         try:
@@ -206,50 +226,54 @@ class Table:
             return None
         return None if math.isnan(number) else number
 
-    def _codes(self, column: str) -> list[str]:
-        return [*self._missing.get(EVERY_COLUMN, ()), *self._missing.get(folded(column), ())]
+    def _numeric_codes(self, column: str) -> list[float]:
+        return [float(code) for code in self.codes(column) if _is_float(code)]
 
-    def _row_of_numbers(self, row: Row, positions: Sequence[int]) -> list[float]:
-        line, cells = row
-        plain = float if self._style.decimal == "." else self._style.read
-        numbers = []
-        for position in positions:
-            try:
-                numbers.append(plain(cells[position]))
-            except ValueError:
-                numbers.append(self._odd_number(line, self.columns[position], cells[position]))
-        return numbers
+    def _parse(
+        self, columns: Sequence[str], also_missing: Collection[str] = ()
+    ) -> tuple["array[float]", dict[str, tuple[int, str]]]:
+        """The cells as floats, row after row, and each column's first cell that is no number."""
+        positions = [self._position(column) for column in columns]
+        # The extra place makes `itemgetter` give a tuple even for one column.
+        pick, splits = itemgetter(*positions, 0), max(positions, default=0) + 1
+        values, faults = array("d"), dict[str, tuple[int, str]]()
+        for row, record in enumerate(self._records if columns else ()):
+            cells = iter(pick(self._style.for_float(record).split(JOINT, splits))[:-1])
+            written: list[str] = []
+            while len(values) < (row + 1) * len(columns):
+                try:
+                    values.extend(map(float, cells))
+                except ValueError:  # `extend` keeps what it has read, and `cells` goes on.
+                    at, written = len(values) % len(columns), written or record.split(JOINT, splits)
+                    column, cell = columns[at], clean(written[positions[at]])
+                    try:
+                        values.append(self._style.read(cell))
+                    except ValueError:
+                        values.append(math.nan)
+                        declared = map(str.casefold, self.codes(column))
+                        if cell not in also_missing and cell.casefold() not in declared:
+                            faults.setdefault(column, (row, cell))
+        return values, faults
 
-    def _odd_number(self, line: int, column: str, cell: str) -> float:
-        try:
-            return self._style.read(cell)
-        except ValueError as cause:
-            if cell.strip() in self._codes(column):
-                return math.nan
-            raise InputError(
-                f"{self.path}, line {line}, column `{column}`: `{cell.strip()}` {cause}. "
-                + way_out(cell, self._style, "declare the cell's text under `missing:`")
-            ) from None
+    def _not_a_number(self, row: int, column: str, cell: str) -> InputError:
+        advice = way_out(cell, self._style, "declare the cell's text under `missing:`")
+        return self.error(row, column, f"`{cell[:80]}` {self._style.fault(cell)}. {advice}")
 
-    def _blank_codes(self, column: str, values: "ndarray") -> None:
-        """Turn declared missing codes into NaN, in place, and refuse what is left and suspect."""
-        import numpy as np
-
-        declared = [float(code) for code in self._codes(column) if _is_float(code)]
-        values[np.isin(values, declared)] = np.nan
-        if np.isinf(values).any():
-            line = self.lines[int(np.isinf(values).argmax())]
-            raise InputError(
-                f"{self.path}, line {line}, column `{column}`: the value is infinite. "
-                "Correct it or empty the cell."
-            )
-        if folded(column) in self._missing and not self._missing[folded(column)]:
-            return
-        if codes := find_codes(values.tolist()):
-            raise InputError(
-                f"{self.path}, line {self.lines[int((values == codes.values[0]).argmax())]}, "
-                f"column `{column}`: {codes}. Declare it with `missing: "
-                f"{{{column}: [{codes.listed}]}}`, or with `{column}: []` say that it is real."
+    def _judge(
+        self, column: str, values: Iterable[float], ordered: Sequence[float], zero_is_real: bool
+    ) -> None:
+        """Refuse infinities and undeclared codes. `ordered` is `values`, sorted and with no NaN."""
+        for end in (*ordered[:1], *ordered[-1:]):
+            if math.isinf(end):
+                cause = "the value is infinite. Correct it or empty the cell."
+                raise self.error(list(values).index(end), column, cause)
+        codes = codes_in_order(ordered, zero_is_real=zero_is_real)
+        if codes and self._missing.get(folded(column)) != []:
+            raise self.error(
+                list(values).index(codes.values[0]),
+                column,
+                f"{codes}. Declare it with `missing: {{{column}: [{codes.listed}]}}`, or with "
+                f"`{column}: []` say that it is real.",
             )
 
 
