@@ -67,3 +67,15 @@ def test_several_sessions_are_shown(find):
 
 def test_an_analyze_pair_is_one_map(find):
     assert find("{subject}.*", ["a"], ["a.hdr", "a.img"]).paths == {"a": "a.img"}
+
+
+def test_links_are_followed_but_not_round_a_loop(find, tmp_path):
+    mri = tmp_path / "a [b] {c}" / "mri"
+    (mri / "x").mkdir(parents=True)
+    (tmp_path / "disk").mkdir()
+    (tmp_path / "disk/b.nii").touch()
+    for link, target in {"x/up": mri, "x/top": mri.parent, "far": tmp_path / "disk"}.items():
+        (mri / link).symlink_to(target)
+    (tmp_path / "disk/back").symlink_to(mri / "x")
+    found = find("mri/**/{subject}.nii", ["a", "b"], ["mri/x/a.nii"])
+    assert found.paths == {"a": "mri/x/a.nii", "b": "mri/far/b.nii"}

@@ -30,6 +30,12 @@ FORMS = {
     "title": "Cohort A, wave 1\n\n" + CLEAN,
     "padded title": "Cohort A,,\nExported,2024-01-31,\n,,\n" + CLEAN,
     "trailing separator": CLEAN.replace("\n", ",\n"),
+    "descriptions": CLEAN.replace("volume\n", "volume\nSubject ID,Age (years),mm3\n"),
+    "units": CLEAN.replace("volume\n", "volume\n,years,mm3\n"),
+    "row count": CLEAN + "(3 rows)\n",
+    "padded footnote": CLEAN + "\nSource: the clinic,,\nExported by Ann, 3 May\n",
+    "end-of-file mark": CLEAN + "\x1a",
+    "a note of two lines": 'id,age,volume,note\n007,71.5,1234.5,"a,\nb"\nNA,68.25,,\n7,80,1634,\n',
 }
 
 
@@ -74,6 +80,15 @@ def test_workbook(tmp_path):
         ("id,age\na,71\nb,-9999\n", "-9999 looks like a code"),
         ("id,age\na,29\nb,22\nc,88\n", "88 looks like a code"),
         ("id,age,sex\na,71,F\nb,7\nc,7,M\n", "line 3: 2 cells"),
+        ("id,age,sex\ns1,71,F\ns2,7\n", "line 3: 2 cells"),
+        ("id,age,sex\nsub-1,71,F\nsub-", "line 3: 1 cells"),
+        ("id,age\ns1,unknown\ns2,7\ns3,8\n", "line 2, column `age`: `unknown` is not"),
+        ("id,age\na,7\nb,1_2\n", "`1_2` is not a number"),
+        ('id,age,note\na,7,\nb,8,"odd\nc,9,\nd,9,\n', "line 3: an unclosed quote"),
+        ('id,note,age\na,"odd,7\nb,,8\nc,5",9\nd,,9\n', "line 2: an unclosed quote"),
+        ("id;age\na;1.005\nb;881\n", "`1.005` is ambiguous"),
+        ("id;age\na;1,005\nb;881\n", "`1,005` is ambiguous"),
+        ("id\tage\na\t1.005\nb\t881\n", "`1.005` is ambiguous"),
         ("id,age,age\na,1,2\n", "2 columns are named `age`"),
         ("id,agee\na,1\n", "Did you mean `agee`"),
         ("a,1.5\nb,2.5\n", "header row"),
@@ -127,8 +142,11 @@ def test_ids_are_text():
 )
 def test_any_numbers_in_any_dialect(tmp_path_factory, values, dialect):
     path = tmp_path_factory.mktemp("dialect") / "t.csv"
-    pd.DataFrame({"v": values}).to_csv(path, sep=dialect[0], decimal=dialect[1], index_label="id")
-    assert read_table(path).numbers(["v"])[:, 0].tolist() == values
+    pd.DataFrame({"v": values, "half": 0.5}).to_csv(
+        path, sep=dialect[0], decimal=dialect[1], index_label="id"
+    )
+    # The column `half` shows which mark is the decimal one.
+    assert read_table(path, {"v": []}).numbers(["v"])[:, 0].tolist() == values
 
 
 TEXT = st.text("=+-@'\"\t\n/\\.aA1é $<", min_size=1, max_size=6)

@@ -57,11 +57,17 @@ _TextLoader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile(r"(~|null
 _TextLoader.add_implicit_resolver("tag:yaml.org,2002:merge", re.compile(r"<<$"), ["<"])
 
 
-def read_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Config:
-    """The checked settings in `path`, with `overrides` (Snakemake's `--config`) laid over them."""
+def read_config(
+    path: Path, overrides: Mapping[str, Any] | None = None, text: str | None = None
+) -> Config:
+    """The checked settings in `path`, with `overrides` (Snakemake's `--config`) laid over them.
+
+    Given `text`, that is read in place of the file.
+    """
     try:
-        limits.refuse_past(_MOST_BYTES, path.stat().st_size, "bytes", path, "Is it the config?")
-        given = yaml.load(path.read_bytes(), _TextLoader)
+        size = path.stat().st_size if text is None else len(text)
+        limits.refuse_past(_MOST_BYTES, size, "bytes", path, "Check that this is the config.")
+        given = yaml.load(path.read_bytes() if text is None else text, _TextLoader)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. `graysift init` writes a config.") from None
     except RecursionError:

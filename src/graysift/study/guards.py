@@ -5,7 +5,9 @@ from numbers import Real
 from typing import Any
 
 from graysift.errors import InputError
-from graysift.study.cells import NumberStyle, mostly_numbers, way_out
+from graysift.study.cells import BLANKS, NumberStyle, mostly_numbers, way_out
+from graysift.study.labels import spelt_alike
+from graysift.study.layout import clean
 from graysift.study.missing_codes import find_codes
 
 
@@ -28,11 +30,22 @@ def as_numbers(values: Iterable[Any], name: str) -> list[float] | None:
     ]
 
 
+def as_labels(values: Iterable[Any], name: str) -> list[str | None]:
+    """A column of labels, each in its commonest spelling, with `None` where missing.
+
+    >>> as_labels(["M", "m ", "M", "n/a", None, 1.0, 1], "sex")
+    ['M', 'M', 'M', None, None, '1', '1']
+    """
+    cells = [f"{v:.15g}" if isinstance(v, float) else "" if v is None else str(v) for v in values]
+    labels = [None if cell.casefold() in BLANKS else cell for cell in map(clean, cells)]
+    return spelt_alike(labels, f"Column `{name}`")
+
+
 def _read(cell: str, style: NumberStyle, name: str) -> float:
     try:
         return style.read(cell)
     except ValueError as cause:
-        advice = way_out(cell, style, "make it NaN; or list the column under `categorical`")
+        advice = way_out(cell, style, "make it NaN; if these are labels, use `.astype('category')`")
         raise InputError(f"Column `{name}`: `{cell}` {cause}. {advice}") from None
 
 

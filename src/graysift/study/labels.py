@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 from graysift.errors import InputError
@@ -36,14 +36,18 @@ def match_label(word: str, labels: Collection[str | None]) -> set[str]:
 
 def read_labels(table: Table, column: str) -> list[str | None]:
     """The column with each label in its commonest spelling, and `None` where missing."""
-    labels = table.categories(column)
+    return spelt_alike(table.categories(column), f"{table.name}, column `{column}`")
+
+
+def spelt_alike(labels: Sequence[str | None], place: str) -> list[str | None]:
+    """Each label in its commonest spelling. `place` starts any message."""
     commonest: dict[str, str] = {}
     spelling: dict[str | None, str] = {}
-    for label, _ in Counter(filter(None, labels)).most_common():
+    for label, _ in sorted(Counter(filter(None, labels)).items(), key=lambda n: (-n[1], n[0])):
         spelling[label] = commonest.setdefault(_plain(label), label)
         if spelling[label] != label and _GENOTYPE.fullmatch(_plain(label)):
             raise InputError(
-                f"{table.name}, column `{column}`: `{spelling[label]}` and `{label}` may be one "
+                f"{place}: `{spelling[label]}` and `{label}` may be one "
                 "label or two genotypes. Spell them alike, or apart by more than letter case."
             )
     return [spelling.get(label) for label in labels]

@@ -4,15 +4,14 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from graysift.errors import InputError, listing
+from graysift.errors import InputError, Problems, listing, suggestion
 from graysift.study.config import Config
 from graysift.study.config_file import read_config
 from graysift.study.ids import (
-    drop_placeholders,
     person_key,
     read_ids,
     rows_by_person,
@@ -25,13 +24,17 @@ from graysift.study.where import IsNot, Range, Where
 
 
 class Study:
-    def __init__(self, config_path: Path, overrides: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self, config_path: Path, overrides: Mapping[str, Any] | None = None, text: str | None = None
+    ) -> None:
         self.config_path = config_path.absolute()
-        self.config: Config = read_config(config_path, overrides)
+        self.config: Config = read_config(config_path, overrides, text)
         self.folder = self.config_path.parent
         self.output = self.path(self.config.output).resolve()
         self.notes: list[str] = []
         """What the user should know, though it does not stop the run."""
+        self.problems = Problems()
+        """All that planning finds wrong, so that the user learns of it in one go."""
 
     def path(self, written: str) -> Path:
         return self.folder / Path(written).expanduser()
@@ -180,6 +183,30 @@ class Study:
             for column, values in for_table.items():
                 codes.setdefault(column, []).extend(values)
         return codes
+
+    def check_missing_keys(self) -> None:
+        """A misspelt key under `missing:` would leave its codes in the data."""
+        if isinstance(self.config.missing, list):
+            return
+
+        @cache
+        def opened(written: str) -> Table:
+            own = written == self.config.participants
+            return self.participants if own else self.source(written).open(self.folder)[0]
+
+        tables = self.tables()
+        for key, entry in self.config.missing.items():
+            named = [written for written in tables if self.names_table(key, written)]
+            by_column = isinstance(entry, dict)
+            among = named or ([] if by_column else tables)
+            for column in (entry if by_column else []) if named else [key]:
+                if not any(opened(written).find(column) for written in among):
+                    known = [*tables, *(c for written in among for c in opened(written).columns)]
+                    raise self.error(
+                        "missing",
+                        f"`{column}` is no table or column of this study."
+                        f"{suggestion(column, known)}",
+                    )
 
     def names_table(self, key: str, written: str) -> bool:
         is_participants = key == "participants" and written == self.config.participants

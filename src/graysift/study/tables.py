@@ -190,8 +190,8 @@ class Table(TextTable):
             for at, cells in enumerate(zip(*visits, strict=True)):
                 if at != id_at and at not in self._varying and len(set(cells)) > 1:
                     labels = self._labels(self.columns[at], map(clean, cells))
-                    given = {label.casefold(): cell for cell, label in labels.items() if label}
-                    merged[at] = next(iter(given.values()), "")
+                    given = {n.casefold(): cell for cell, n in sorted(labels.items())[::-1] if n}
+                    merged[at] = min(given.values(), default="")
                     if len(given) > 1:
                         self._varying[at] = person
             self._records[rows[0]] = JOINT.join(merged)

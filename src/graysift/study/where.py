@@ -34,7 +34,9 @@ def _form(given: Any) -> str:
 
 
 Condition = Annotated[
-    Annotated[Range, Tag("Range")] | Annotated[IsNot, Tag("IsNot")] | Annotated[Texts, Tag("Texts")],
+    Annotated[Range, Tag("Range")]
+    | Annotated[IsNot, Tag("IsNot")]
+    | Annotated[Texts, Tag("Texts")],
     Discriminator(_form),
 ]
 Where = dict[str, Condition]
