@@ -4,6 +4,7 @@ from graysift.errors import InputError
 
 VOXELS = 512**3
 REGIONS = 5_000
+COLUMNS = 200_000  # of a table, as from the vertices of a surface
 PEOPLE = 500_000
 PERMUTATIONS = 1_000_000
 

@@ -53,6 +53,13 @@ def test_numbers_as_text_are_numbers():
     pd.testing.assert_frame_equal(as_text, table(covariates=AGE))
 
 
+def test_a_label_has_one_spelling_and_a_blank_is_none():
+    slips = SITES.copy()
+    slips.iloc[:3] = ["A", "a ", "n/a"]
+    clean = SITES.mask(slips == "n/a")
+    pd.testing.assert_frame_equal(table(covariates=slips), table(covariates=clean))
+
+
 def test_numbered_categories_stay_categories():
     numbered = (AGE % 5).astype("category")
     named = numbered.cat.rename_categories(list("abcde")).astype(str)

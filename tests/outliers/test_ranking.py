@@ -252,6 +252,14 @@ def test_default_methods_are_mixture_and_pughs():
     assert choose_methods(None, 2) == ["mixture", *PUGH[7:]]
 
 
+def test_a_subset_is_found_among_far_more_columns_than_permutations():
+    values, groups = cohort(200, 6000)
+    values.loc[groups.index[groups == "case"][:15], ["r10", "r5000"]] += 4.5
+    regions = rank_regions(values, groups, methods="mixture", **CASES_UP).regions
+    assert set(regions["region"][:2]) == {"r10", "r5000"}
+    assert regions["finding"].tolist() == [True] * 2 + [False] * 5998
+
+
 def test_with_few_regions_the_top_15_is_no_distinction():
     result = rank_regions(*cohort(regions=14), stability=5, **CASES_UP)
     assert result.regions[["n_methods_top", "top15_chance"]].isna().all(axis=None)

@@ -4,7 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from graysift.outliers.inference.significance import Null, StepDown, benjamini_hochberg, raw_ranks
+from graysift.outliers.inference.significance import (
+    MaxTNull,
+    Null,
+    StepDown,
+    benjamini_hochberg,
+    raw_ranks,
+)
 
 
 def plain_step_down(null):
@@ -29,15 +35,27 @@ def test_step_down_equals_its_definition_however_the_regions_are_fed(
 ):
     rng = np.random.default_rng(seed)
     null = np.round(rng.normal(size=(40, 100)) + related * rng.normal(size=100), digits)
-    null[:5, -1] += 2
+    null[:5, -1] = np.round(null[:5, -1] + 2, digits)
     null[7], null[8] = null[6], 1
     null[9, :3] = np.inf
     step_down = StepDown(40, 99)
     blurred = null * (1 + 1e-15 * rng.integers(-2, 3, null.shape))
     for first in range(0, 40, at_once):
         chunk = Null(blurred[first : first + at_once], 99)
-        step_down.add(first, chunk, chunk.p(chunk.observed))
+        step_down.add(first, chunk)
     np.testing.assert_allclose(step_down.adjusted_p(), plain_step_down(null))
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0, 9]), st.integers(1, 40))
+def test_max_t_equals_its_definition_however_the_regions_are_fed(seed, digits, at_once):
+    null = np.round(3 * np.random.default_rng(seed).normal(size=(40, 100)), digits)
+    null[:5, -1] += 6
+    step_down = StepDown(40, 99)
+    for first in range(0, 40, at_once):
+        step_down.add(first, MaxTNull(null[first : first + at_once], 99))
+    order = np.argsort(-null[:, -1])
+    shares = [(null[order[i:]].max(axis=0) >= null[r, -1]).mean() for i, r in enumerate(order)]
+    np.testing.assert_allclose(step_down.adjusted_p()[order], np.maximum.accumulate(shares))
 
 
 def test_p_counts_ties_and_zero_scales_against_the_region():

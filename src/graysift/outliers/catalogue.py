@@ -119,6 +119,8 @@ class Method(NamedTuple):
     default: bool = True
     fenced: bool = False
     names_outliers: bool = True
+    one_scale: bool = False
+    """Whether its values can be compared between regions of any shape, as max-T needs."""
 
 
 _MORE = ("three or more groups",)
@@ -143,7 +145,8 @@ _OBIKEE_OKOLI = (
 # fmt: off
 METHODS = {
     "mixture": Method(
-        "Mixture", "graysift's mixture statistic", compares=("two groups", *_MORE), family="mixture"
+        "Mixture", "graysift's mixture statistic", compares=("two groups", *_MORE),
+        family="mixture", one_scale=True,
     ),
     "t": Method("t", "Student's pooled-variance t", Formula(_t), names_outliers=False),
     "copa": Method(

@@ -214,7 +214,7 @@ def _check_values(values: pd.DataFrame) -> None:
             "values: the table is empty. It needs a row a person and a column a region."
         )
     limits.refuse_past(limits.PEOPLE, len(values), "people", "values", "Analyse a sample.")
-    limits.refuse_past(limits.REGIONS, values.shape[1], "regions", "values", "Choose fewer.")
+    limits.refuse_past(limits.COLUMNS, values.shape[1], "regions", "values", "Choose fewer.")
 
 
 def _aligned(name: str, data: Any, kind: type, people: pd.Index) -> Any:

@@ -1,13 +1,13 @@
 """The checks that the config's tables get as they are read, for tables that come from Python."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterator
 
 import numpy as np
 import pandas as pd
 
 from graysift.errors import InputError, some
 from graysift.not_regions import why_not_a_region
-from graysift.study.guards import as_numbers
+from graysift.study.guards import as_labels, as_numbers
 from graysift.study.missing_codes import codes_in_order
 
 AsGiven = bool | Collection[Hashable]
@@ -20,11 +20,8 @@ _WAY_OUT = "name the column in `as_given`"
 def guarded_values(values: pd.DataFrame, as_given: AsGiven) -> tuple[pd.DataFrame, list[str]]:
     """The regions of `values`, with failed measurements blank, and notes on what was changed."""
     dropped, blanked, mended = {}, [], {}
-    for name in _doubted(values, as_given):
-        column = values[name]
-        if (numbers := _numbers(column, "values")) is None:
-            continue
-        ordered = np.sort(numbers[~np.isnan(numbers)])
+    as_text = {name for name, dtype in values.dtypes.items() if dtype.kind not in "fiu"}
+    for name, numbers, ordered in _numeric_columns(values, _doubted(values, as_given)):
         if what := why_not_a_region(name, ordered):
             dropped[name] = f"`{name}` ({what})"
             continue
@@ -32,7 +29,7 @@ def guarded_values(values: pd.DataFrame, as_given: AsGiven) -> tuple[pd.DataFram
         if _zeros_lie_apart(ordered):
             blanked.append(name)
             mended[name] = np.where(numbers == 0, np.nan, numbers)
-        elif column.dtype.kind not in "fiu":
+        elif name in as_text:
             mended[name] = numbers
     notes = []
     if len(dropped) == values.shape[1]:  # Then these are what the caller means to rank.
@@ -48,11 +45,15 @@ def guarded_values(values: pd.DataFrame, as_given: AsGiven) -> tuple[pd.DataFram
 
 
 def guarded_covariates(covariates: pd.DataFrame, as_given: AsGiven) -> pd.DataFrame:
-    """Numbers that came as text are numbers. Only a `category` column is spared that."""
+    """Numbers as text become numbers, and a label gets one spelling, but not in a `category`."""
     mended = {}
     for name in _doubted(covariates, as_given):
         column = covariates[name]
-        if column.dtype != "category" and (numbers := _numbers(column, "covariates")) is not None:
+        if column.dtype.kind not in "fiuO" or column.dtype == "category":
+            continue
+        if (numbers := _numbers(column, "covariates")) is None:
+            mended[name] = np.array(as_labels(_plain(column), str(name)), dtype=object)
+        else:
             ordered = np.sort(numbers[np.isfinite(numbers)])
             _refuse_codes(ordered, "covariates", name, zero_is_real=False)
             mended[name] = numbers
@@ -65,12 +66,31 @@ def _doubted(table: pd.DataFrame, as_given: AsGiven) -> pd.Index:
     return table.columns[~table.columns.isin([as_given] if isinstance(as_given, str) else as_given)]
 
 
+def _numeric_columns(
+    values: pd.DataFrame, names: pd.Index
+) -> Iterator[tuple[Hashable, np.ndarray, np.ndarray]]:
+    """Each one's name, numbers and sorted numbers. A Series for each would slow a wide table."""
+    for some_names in np.array_split(names, 1 + len(names) * len(values) // 1_000_000):
+        part = values[some_names]
+        if all(dtype.kind in "fiu" for dtype in part.dtypes):
+            columns = list(part.to_numpy(dtype=float, na_value=np.nan).T)
+        else:
+            columns = [_numbers(column, "values") for _, column in part.items()]
+        for name, numbers in zip(some_names, columns, strict=True):
+            if numbers is not None:
+                yield name, numbers, np.sort(numbers[~np.isnan(numbers)])
+
+
+def _plain(column: pd.Series) -> pd.Series:
+    return column.astype(object).where(column.notna(), None)
+
+
 def _numbers(column: pd.Series, argument: str) -> np.ndarray | None:
     """None for a column of labels."""
     if column.dtype.kind in "fiu":
         return column.to_numpy(dtype=float, na_value=np.nan)
     try:
-        numbers = as_numbers(column.astype(object).where(column.notna(), None), str(column.name))
+        numbers = as_numbers(_plain(column), str(column.name))
     except InputError as error:
         raise InputError(f"{argument}: {error}") from None
     return None if numbers is None else np.array(numbers)

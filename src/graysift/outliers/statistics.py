@@ -25,10 +25,7 @@ def slices(count: int, most: int) -> list[slice]:
 
 def group_sizes(present: np.ndarray, codes: np.ndarray, groups: int) -> np.ndarray:
     """Groups × regions: how many people have a value, for `present` of regions × people."""
-    return np.array(
-        [[np.count_nonzero(row) for row in present & (codes == g)] for g in range(groups)],
-        dtype=int,
-    )
+    return np.array([present[:, codes == g].sum(axis=1) for g in range(groups)])
 
 
 def is_constant(values: np.ndarray) -> np.ndarray:

@@ -28,7 +28,9 @@ def ranking_table(
     counts = np.abs(evidence.counts).sum(axis=1)
     undefined = np.isnan(evidence.statistic).ravel()
     rank_raw = raw_ranks(evidence.statistic)
-    rank = calibrated_ranks(evidence.statistic, evidence.p, evidence.standardised, permutations)
+    # Among very many regions, some have the least p by chance. Those that survive go before them.
+    p = np.where(np.c_[evidence.by_max_t] & (evidence.p_fwer <= ALPHA), 0, evidence.p)
+    rank = calibrated_ranks(evidence.statistic, p, evidence.standardised, permutations)
     zero_scale = "too many values are equal, so this method's scale is zero"
 
     table = pd.DataFrame(

@@ -10,7 +10,8 @@ from threadpoolctl import threadpool_limits
 from graysift.errors import InputError
 from graysift.outliers.family import MethodSettings
 from graysift.outliers.inference.permutations import Permutations
-from graysift.outliers.inference.significance import Null, StepDown
+from graysift.outliers.inference.significance import MaxTNull, Null, StepDown
+from graysift.outliers.methods import corrects_by_max_t
 from graysift.outliers.statistics import CELLS_AT_ONCE, Panel, panels, slices
 from graysift.progress import track
 
@@ -26,6 +27,7 @@ class Evidence:
         statistic, p, standardised, p_fwer, share, shift: methods × regions, or NaN.
         counts: methods × groups × regions; see `Outliers`.
         likely: by method and region, the outliers and their probabilities, if it gives those.
+        by_max_t: for each method, whether `p_fwer` is by max-T, and not by min-p.
         null: the permutation distribution of the method `keep_null`.
     """
 
@@ -47,6 +49,9 @@ class Evidence:
         self.counts = np.zeros((methods, groups, regions), dtype=np.int32)
         self.likely: dict[tuple[int, int], tuple[np.ndarray, np.ndarray]] = {}
 
+        self.by_max_t = [
+            corrects_by_max_t(m, regions, permutations.count) for m in settings.methods
+        ]
         step_downs = [StepDown(regions, permutations.count) for _ in range(methods)]
         kept, most_kept = [], min(permutations.count, KEPT_STATISTICS // regions)
         width = min(
@@ -68,7 +73,13 @@ class Evidence:
                     )
                 del null, testable  # before the next chunk's are allocated
         self.p_fwer[:] = [step_down.adjusted_p() for step_down in step_downs]
-        self.null = Null(np.ascontiguousarray(np.vstack(kept)), most_kept) if kept else None
+        self.null = None
+        if keep_null and kept:
+            method = settings.methods.index(keep_null)
+            self.null = self._null(method, np.ascontiguousarray(np.vstack(kept)), most_kept)
+
+    def _null(self, method: int, statistics: np.ndarray, permutations: int) -> Null:
+        return (MaxTNull if self.by_max_t[method] else Null)(statistics, permutations)
 
     def _observe(self, panel: Panel, first_region: int) -> None:
         regions = first_region + panel.regions
@@ -94,10 +105,10 @@ class Evidence:
     def _judge(
         self, method: int, statistics: np.ndarray, step_down: StepDown, chunk: slice
     ) -> None:
-        null = Null(statistics, self.permutations.count)
+        null = self._null(method, statistics, self.permutations.count)
         self.p[method, chunk] = null.p(null.observed)
         self.standardised[method, chunk] = null.standardised(null.observed)
-        step_down.add(chunk.start, null, self.p[method, chunk])
+        step_down.add(chunk.start, null)
 
 
 def thread_pool(threads: int | None) -> ThreadPoolExecutor:

@@ -46,27 +46,60 @@ class Null:
         return calibrated_ranks(statistics, p, standardised, self.permutations)
 
     def survives(self, statistics: np.ndarray, alpha: float, known: np.ndarray) -> np.ndarray:
-        """Whether each statistic would survive family-wise correction, by single-step min-p.
+        """Whether each statistic would survive family-wise correction, in a single step.
 
         The `known` regions survived the step-down, which is a little laxer. So whatever is as
         strong as one of them survives too.
         """
         allowed = int(alpha * (self.permutations + 1) + TIE)
-        lowest = np.full(self.permutations, np.inf)
-        for region in np.flatnonzero(~np.isnan(self.observed)) if allowed else ():
-            null = self.statistics[region, : self.permutations]
-            best = np.argpartition(null, -allowed)[-allowed:]
-            ordered = np.sort(null)
-            reaching = len(null) - np.searchsorted(ordered, _tied_with(null[best]))
-            keys = _key(reaching, (null[best] - self.mean[region]) / self.sd[region])
-            lowest[best] = np.minimum(lowest[best], keys)
-        cutoff = np.sort(lowest)[allowed - 1] if allowed else -np.inf
-        cutoff = self._keys(self.observed)[known].max(initial=cutoff)
-        return self._keys(statistics) <= cutoff + TIE
+        cutoff = np.sort(self._lowest_keys(allowed))[allowed - 1] if allowed else -np.inf
+        cutoff = self.keys(self.observed)[known].max(initial=cutoff)
+        return self.keys(statistics) <= cutoff + TIE
 
-    def _keys(self, statistics: np.ndarray) -> np.ndarray:
+    def keys(self, statistics: np.ndarray) -> np.ndarray:
+        """How many labellings reach a statistic, less a fraction that grows with it."""
         reaching = np.rint(self.p(statistics) * (self.permutations + 1))
         return _key(reaching, self.standardised(statistics))
+
+    def spans(self, row: int, own_key: float, lowest: np.ndarray) -> np.ndarray:
+        """For `StepDown`, the labellings whose key is at most `own_key` and below `lowest`."""
+        statistics, least = self.statistics[row, : len(lowest)], self.observed[row]
+        if 2 * (depth := int(lowest.max()) + 1) < own_key:  # Only the upper tail can be.
+            least = np.partition(statistics, -depth)[-depth]
+        # Twice, since what ties with a statistic that reaches `least` counts towards its key.
+        tail = (statistics >= _tied_with(_tied_with(least))).nonzero()[0]
+        falling = tail[(-statistics[tail]).argsort()]
+        return _spans(statistics, falling, self.mean[row], self.sd[row], own_key, lowest)
+
+    def _lowest_keys(self, depth: int) -> np.ndarray:
+        """Each permutation's least key, among the `depth` least of each region."""
+        lowest = np.full(self.permutations, np.inf)
+        for region in np.flatnonzero(~np.isnan(self.observed)):
+            null = self.statistics[region, : self.permutations]
+            best = np.argpartition(null, -depth)[-depth:]
+            reaching = len(null) - np.searchsorted(np.sort(null), _tied_with(null[best]))
+            keys = _key(reaching, (null[best] - self.mean[region]) / self.sd[region])
+            lowest[best] = np.minimum(lowest[best], keys)
+        return lowest
+
+
+class MaxTNull(Null):
+    """Regions are compared by the statistic itself, which no number of permutations limits."""
+
+    def keys(self, statistics: np.ndarray) -> np.ndarray:
+        return -np.arcsinh(statistics)  # so that `TIE` is a share of a large one
+
+    def spans(self, row: int, own_key: float, lowest: np.ndarray) -> np.ndarray:
+        keys = self.keys(self.statistics[row, : self.permutations]) - TIE
+        new = (keys < np.minimum(lowest[:-1], own_key)).nonzero()[0]
+        lowest[new] = keys[new]
+        return np.column_stack([np.full(len(new), own_key + TIE), keys[new], new])
+
+    def _lowest_keys(self, depth: int) -> np.ndarray:
+        tested = ~np.isnan(self.observed)[:, None]
+        return self.keys(
+            self.statistics[:, : self.permutations].max(0, where=tested, initial=-np.inf)
+        )
 
 
 def calibrated_ranks(
@@ -105,12 +138,10 @@ def benjamini_hochberg(p: np.ndarray) -> np.ndarray:
 
 
 class StepDown:
-    """Westfall-Young step-down min-p, fed a few regions at a time.
+    """Westfall and Young's step-down correction, fed a few regions at a time.
 
-    A statistic's key is the number of its region's labellings that reach it, less a fraction that
-    grows with its standardised value. With more regions than permutations, that fraction decides,
-    as in max-T. A region's adjusted p is the share of labellings in which it, or a less significant
-    region, has a key as small as its observed one.
+    A region's adjusted p is the share of labellings in which it, or a less significant region, has
+    a key (`Null.keys`) as small as its observed one.
 
     So a region's key under a labelling counts against all whose observed keys lie between it and
     the region's own. Only the union of those spans is kept: one or two for each labelling.
@@ -120,26 +151,21 @@ class StepDown:
         self._observed, self._labellings = np.full(regions, np.nan), permutations + 1
         self._spans = np.empty((0, 3))  # high, low and labelling; highest first
 
-    def add(self, first_region: int, null: Null, p: np.ndarray) -> None:
-        """Take in the regions from `first_region` on, with their null and their observed p."""
-        keys = _key(np.rint(p * self._labellings), null.standardised(null.observed))
-        self._observed[first_region : first_region + len(p)] = keys
+    def add(self, first_region: int, null: Null) -> None:
+        """Take in the regions from `first_region` on."""
+        keys = null.keys(null.observed)
+        self._observed[first_region : first_region + len(keys)] = keys
         rows = np.argsort(-keys)[: np.count_nonzero(~np.isnan(keys))]
-        *earlier, rest = np.split(
-            self._spans, np.searchsorted(-self._spans[:, 0], -keys[rows] - TIE)
-        )
+        cuts = [0, *np.searchsorted(-self._spans[:, 0], -keys[rows] - TIE)]
         # The observed labelling, the last, always counts, and needs no span.
         lowest, spans = np.append(np.full(self._labellings - 1, self._labellings + 1.0), 0), []
-        for row, higher in zip(rows, earlier, strict=True):
-            statistics, least = null.statistics[row, : self._labellings], null.observed[row]
-            if 2 * (depth := int(lowest.max()) + 1) < keys[row]:  # Only the upper tail can be new.
-                least = np.partition(statistics, -depth)[-depth]
-            # Twice, since what ties with a statistic that reaches `least` counts towards its key.
-            tail = (statistics >= _tied_with(_tied_with(least))).nonzero()[0]
-            falling = tail[(-statistics[tail]).argsort()]
-            moments = null.mean[row], null.sd[row]
-            spans += [higher, _new_spans(statistics, falling, *moments, keys[row], higher, lowest)]
-        self._spans = _united(np.concatenate([*spans, rest]), np.full(self._labellings, -1))
+        for row, start, stop in zip(rows, cuts, cuts[1:], strict=False):
+            if start < stop:
+                spans.append(higher := self._spans[start:stop])
+                np.minimum.at(lowest, higher[:, 2].astype(int), higher[:, 1])
+            spans.append(null.spans(row, keys[row], lowest))
+        spans.append(self._spans[cuts[-1] :])
+        self._spans = _united(np.concatenate(spans), np.full(self._labellings, -1))
 
     def adjusted_p(self) -> np.ndarray:
         """`p_fwer` of every region; NaN for those without a statistic."""
@@ -193,18 +219,15 @@ def _moments(null: np.ndarray, labellings: int) -> tuple[np.ndarray, np.ndarray]
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _new_spans(
+def _spans(
     statistics: np.ndarray,
     falling: np.ndarray,
     mean: float,
     sd: float,
     own_key: float,
-    higher: np.ndarray,
     lowest: np.ndarray,
 ) -> np.ndarray:
-    """A region's spans that go below `lowest`, which follows them and the `higher` ones down."""
-    for i in range(len(higher)):
-        lowest[int(higher[i, 2])] = min(higher[i, 1], lowest[int(higher[i, 2])])
+    """From a region's labellings by `falling` statistic. `lowest` follows the spans down."""
     spans, found, reaching = np.empty((len(falling), 3)), 0, 0
     for i, labelling in enumerate(falling):
         if i >= lowest[labelling]:

@@ -66,7 +66,7 @@ class Stability:
                 people[group] = rng.choice(group, len(group))
             return self._by_chunk(partial(_of_people, self._values, people), self._codes)
 
-        ranks = self._null.ranks(self._statistics(draw, draws, _BOOTSTRAP))
+        ranks = self._ranks(self._statistics(draw, draws, _BOOTSTRAP))
         return {
             "rank_low": np.quantile(ranks, 0.025, axis=0, method="lower"),
             "rank_high": np.quantile(ranks, 0.975, axis=0, method="higher"),
@@ -91,9 +91,13 @@ class Stability:
         statistics = self._statistics(draw, draws, _MEMBERSHIP)
         survives = self._null.survives(statistics, ALPHA, known=self._p_fwer <= ALPHA)
         return {
-            "top15_chance_membership": self._chance_of_top(self._null.ranks(statistics)),
+            "top15_chance_membership": self._chance_of_top(self._ranks(statistics)),
             "significant_chance_membership": survives.mean(axis=0),
         }
+
+    def _ranks(self, statistics: np.ndarray) -> np.ndarray:
+        some_draws = slices(len(statistics), CELLS_AT_ONCE // statistics.shape[1])
+        return np.vstack([self._null.ranks(statistics[draws]) for draws in some_draws])
 
     def _chance_of_top(self, ranks: np.ndarray) -> np.ndarray:
         return np.where(top_is_telling(self._tested.sum()), (ranks <= TOP).mean(axis=0), np.nan)
