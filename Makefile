@@ -5,7 +5,7 @@ BIN := .venv/bin
 .PHONY: run test install schema
 
 run: install
-	$(BIN)/snakemake --cores $(CORES)
+	$(BIN)/graysift run config/config.yaml --cores $(CORES)
 
 test: install
 	$(BIN)/ruff check .

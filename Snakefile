@@ -4,12 +4,10 @@
 With no --configfile, this runs the synthetic demo study in config/config.yaml.
 """
 
-from graysift.pipeline.session import open_session
+from graysift.pipeline.session import Session
 
 # There is no `configfile:` line, since Snakemake would merge the demo into the user's study.
-session = open_session(
-    workflow.overwrite_configfiles, workflow.config_settings.config, workflow.is_main_process
-)
+session = Session(config, workflow)
 
 
 include: "workflow/rules/common.smk"
@@ -19,52 +17,67 @@ include: "workflow/rules/rank.smk"
 include: "workflow/rules/figures.smk"
 include: "workflow/rules/report.smk"
 include: "workflow/rules/simulate.smk"
+include: "workflow/rules/beside.smk"
+
+
+# What users ask for by name. Each stage brings the earlier ones up to date too.
+rule volumes:
+    """Regional volumes and scan checks."""
+    input:
+        rules.save_settings.output,
+        each("normalise", out("volumes/volumes.tsv")),
+
+
+rule normalise:
+    """Volumes corrected for head size."""
+    input:
+        rules.volumes.input,
+        each("normalise", *rules.correct_for_icv.output),
+
+
+rule groups:
+    """Every grouping."""
+    input:
+        rules.save_settings.output,
+        each("trajectories", *rules.fit_trajectories.output),
+        each("column_groups", *rules.group_by_column.output),
+
+
+rule rank:
+    """Every comparison's ranked tables."""
+    input:
+        rules.normalise.input,
+        rules.groups.input,
+        each("rank", *rules.rank_regions.output),
+
+
+rule figures:
+    """Boxplots and trajectory plots."""
+    input:
+        rules.rank.input,
+        each("boxplots", *rules.draw_boxplots.output),
+        each("trajectory_plots", *rules.draw_trajectories.output),
+
+
+rule report:
+    """report.html and the files beside it."""
+    input:
+        rules.figures.input,
+        each("report", *rules.write_report.output),
 
 
 rule all:
     """The whole study."""
     default_target: True
     input:
-        up_to("report"),
-
-
-rule volumes:
-    """Regional volumes and scan checks."""
-    input:
-        up_to("volumes"),
-
-
-rule normalise:
-    """Volumes corrected for head size."""
-    input:
-        up_to("normalise"),
-
-
-rule groups:
-    """Every grouping."""
-    input:
-        up_to("groups"),
-
-
-rule rank:
-    """Every comparison's ranked tables."""
-    input:
-        up_to("rank"),
-
-
-rule figures:
-    """Boxplots and trajectory plots."""
-    input:
-        up_to("figures"),
-
-
-rule report:
-    """report.html and the files beside it."""
-    input:
-        up_to("report"),
+        rules.report.input,
 
 
 rule simulate:
     """The simulation study of Pugh (2013). It runs only on request."""
     input:
-        up_to("simulate"),
+        rules.save_settings.output,
+        rules.run_simulation.output,
+
+
+session.issue_orders()

@@ -53,3 +53,10 @@ def demo_run(once):
         snakemake(folder / "study.yaml", cores=2)
 
     return once("demo", build)
+
+
+@pytest.fixture
+def demo_copy(tmp_path, demo_run):
+    """The finished demo, moved: `copytree` keeps the files' times as a move does."""
+    shutil.copytree(demo_run, tmp_path / "moved", ignore=shutil.ignore_patterns(".snakemake"))
+    return tmp_path / "moved/study.yaml"

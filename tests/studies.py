@@ -1,8 +1,11 @@
 """Writing tiny synthetic studies, and running them."""
 
+import os
 import re
+import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +15,13 @@ import yaml
 from graysift.bundled import SNAKEFILE
 from graysift.errors import InputError
 from graysift.pipeline import worker
-from graysift.pipeline.session import Session
+from graysift.pipeline.ledger import Ledger
+from graysift.pipeline.orders import issued
+from graysift.pipeline.plan import TARGETS, Plan
 from graysift.study.study import Study
+from tests.imaging.oracle import FSL_AFFINE, save, synthetic_map
+
+ON_REQUEST = ("simulate",)
 
 
 def write_config(folder, name="study.yaml", **settings):
@@ -66,6 +74,47 @@ def table_study(folder, people=60, regions=("Amygdala", "Caudate", "Putamen"), *
     return write_config(folder, **defaults | settings)
 
 
+def map_study(folder, people=8):
+    """A study of small synthetic .nii maps, all of one size and time, as if from an archive."""
+    config = table_study(folder, people)
+    coarse = FSL_AFFINE @ np.diag([2, 2, 2, 1])
+    for number in range(people):
+        path = folder / f"sub-{number:03d}.nii"
+        save(path, synthetic_map(number)[::2, ::2, ::2], coarse)
+        os.utime(path, (10**9, 10**9))
+    codes = np.zeros((46, 55, 46))
+    codes[10:20, 20:35, 15:30], codes[26:36, 20:35, 15:30] = 1, 2
+    save(folder / "atlas.nii", codes, coarse)
+    images = {"gm": "{subject}.nii", "kind": "unmodulated", "batch_size": 6}
+    atlases = {"mine": {"image": "atlas.nii"}}
+    edit_config(config, lambda c: c.update(measures=None, images=images, atlases=atlases))
+    return config
+
+
+def contents(folder):
+    """Every current result. Logs hold timings."""
+    files = {path.relative_to(folder): path for path in folder.rglob("*") if path.is_file()}
+    hidden = (".graysift", ".snakemake", "logs", "previous")
+    return {
+        str(name): path.read_bytes() for name, path in files.items() if name.parts[0] not in hidden
+    }
+
+
+def kept(folder):
+    """The bytes of every file that a user can see in `folder`, in place or moved aside."""
+    moved = [path.read_bytes() for path in (folder / "previous").rglob("*") if path.is_file()]
+    return {*moved, *contents(folder).values()}
+
+
+def fresh_results(config, target="report"):
+    """What a first run of a copy of the study gives."""
+    with tempfile.TemporaryDirectory() as scratch:
+        inputs = shutil.ignore_patterns("results", ".snakemake")
+        copy = shutil.copytree(config.parent, Path(scratch) / config.parent.name, ignore=inputs)
+        run_here(copy / config.name, target)
+        return contents(copy / "results")
+
+
 def snakemake_command(config, *arguments, cores=1):
     ours = ["--configfile", str(config), "--snakefile", str(SNAKEFILE), "--cores", str(cores)]
     return [sys.executable, "-m", "snakemake", *ours, *arguments]
@@ -92,16 +141,15 @@ def jobs_in(printed):
 
 def run_here(config, target="report"):
     """Run a study's due jobs in this process, which spares Snakemake's start-up. Returns them."""
-    session = Session(Study(config))
-    session.take_charge()
-    try:
-        wanted = session.target(target, forced=())
-        due = [job.id for job in session.plan.jobs if session.marker(job.id) in wanted]
-        due = [job for job in due if not Path(session.marker(job)).exists()]
-        session.start([])
-        for job in due:
-            if worker.run(session.ledger, job, threads=1):
-                raise InputError(session.ledger.record(job).error)
-    finally:
-        session.release()
-    return set(due)
+    plan = Plan(Study(config))
+    stages = [name for name in TARGETS if name not in ON_REQUEST]
+    stages = stages[: stages.index(target) + 1] if target in stages[3:] else [target]
+    stages += ["volumes"] * (target == "normalise")
+    modules = {"settings", *(module for name in stages for module in TARGETS[name])}
+    with issued(plan) as due:
+        wanted = [job.id for job in due if job.stage in modules]
+        for job in wanted:
+            if error := worker.run(Ledger(plan.study.output), job, threads=1):
+                assert "Traceback" not in error, error
+                raise InputError(error)
+    return set(wanted)

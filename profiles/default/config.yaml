@@ -3,7 +3,7 @@
 # graysift locks the output folder, with a lock that a killed run does not leave behind.
 nolock: true
 rerun-incomplete: true
-# Each job's fingerprint already covers its settings, its inputs and its code.
+# Each job's order already covers its settings, its inputs and its code.
 rerun-triggers: mtime
 # The default scheduler starts a solver each time that a job ends.
 scheduler: greedy

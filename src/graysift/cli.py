@@ -2,19 +2,27 @@
 
 import argparse
 import os
+import re
 import shlex
+import signal
+import subprocess
 import sys
-from collections import Counter
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from graysift import __version__, bundled
-from graysift.errors import InputError
+from graysift.errors import InputError, plain_errors
 from graysift.pipeline.ledger import Ledger
-from graysift.pipeline.ownership import check_output_folder
-from graysift.pipeline.plan import Plan, make_plan
-from graysift.pipeline.session import plain_errors
+from graysift.pipeline.ownership import check_inputs_apart, check_owner
+from graysift.pipeline.summary import refusals, summary
 from graysift.study.study import Study
+
+# Snakemake's options that run no job, and whose own output is what the user wants.
+_ONLY_LOOKS = re.compile(
+    r"-[pkfF]*[nlSDt][pkfF]*$|--(dry|dag|d3dag|\w+graph|lint|list|(detailed-)?summary|report($|=)"
+    r"|touch|delete-|unlock|cleanup|archive)"
+)
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -26,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     with plain_errors():
         match arguments.command:
             case "run":
-                run(arguments.config, for_snakemake, arguments.slurm)
+                run(arguments.config, for_snakemake, arguments.slurm, arguments.verbose)
             case "check":
                 check(arguments.config)
             case "init":
@@ -47,6 +55,7 @@ def _parser() -> argparse.ArgumentParser:
     command = commands.add_parser("run", help=about, description=about, allow_abbrev=False)
     command.add_argument("config", type=Path, help="the study's YAML file")
     command.add_argument("--slurm", action="store_true", help="send the jobs to a SLURM cluster")
+    command.add_argument("--verbose", action="store_true", help="show Snakemake's own output")
 
     about = "List every problem with a study's config, tables and file names."
     command = commands.add_parser("check", help=about, description=about)
@@ -66,49 +75,48 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def run(config: Path, for_snakemake: Sequence[str], slurm: bool) -> None:
-    """Become Snakemake, working inside the output folder so that nothing is left anywhere else."""
+def run(config: Path, for_snakemake: Sequence[str], slurm: bool, verbose: bool) -> None:
+    """Run Snakemake inside the output folder, so that nothing is left anywhere else."""
     study = Study(config)
+    ledger = Ledger(study.output)
+    check_owner(study, ledger)
+    # Snakemake is given only the config's path, since its own reader retypes IDs.
+    ledger.write("launch", {"study": str(study.config_path)})
     # The last of these takes one value, so that a stage's name after it is not taken for another.
-    ours = ["--configfile", str(study.config_path), "--snakefile", str(bundled.SNAKEFILE)]
+    ours = ["--configfile", ledger.private / "launch.json", "--snakefile", bundled.SNAKEFILE]
     if slurm:
-        ours += ["--profile", str(bundled.ROOT / "workflow/profiles/slurm")]
+        ours += ["--profile", bundled.ROOT / "workflow/profiles/slurm"]
     elif not any(
         word.startswith(("--profile", "--executor", "-j", "--jobs")) for word in for_snakemake
     ):
         ours += ["--cores", "all"]  # The user's own --cores comes later, and wins.
-    ours += ["--directory", str(study.output)]
-    os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", *ours, *for_snakemake])
+    ours += ["--directory", study.output]
+    command = [sys.executable, "-P", "-m", "snakemake", *map(str, ours), *for_snakemake]
+    if verbose or any(map(_ONLY_LOOKS.match, for_snakemake)):
+        os.execv(sys.executable, command)
+    with tempfile.TemporaryFile("w+", errors="replace", dir=ledger.private) as said:
+        started = os.fstat(said.fileno()).st_mtime
+        with subprocess.Popen(command, stderr=said) as snakemake:
+            signal.signal(signal.SIGTERM, lambda *_: snakemake.terminate())
+        if snakemake.returncode:
+            said.seek(0)
+            raise InputError(refusals(ledger, started) or said.read().strip())
+    print(summary(ledger))
 
 
 def check(config: Path) -> None:
+    from graysift.pipeline.plan import Plan
+
     study = Study(config)
-    plan = make_plan(study)
-    with plan.problems.collect():
-        check_output_folder(study, Ledger(study.output))
-    notes = plan.check_inputs(plan.jobs)
-    for line in [*_who_matched(plan), *(f"Note: {note}" for note in [*study.notes, *notes])]:
+    plan, ledger = Plan(study), Ledger(study.output)
+    with study.problems.collect():
+        check_owner(study, ledger)
+        check_inputs_apart(study, (), {n for r in ledger.records().values() for n in r.files})
+    notes = plan.check(plan.jobs)
+    for line in [*plan.who_matched(), *(f"Note: {note}" for note in [*study.notes, *notes])]:
         print(line)
-    plan.problems.raise_any()
+    study.problems.raise_any()
     print(f"{config}: no problems found. The images themselves are checked as they are read.")
-
-
-def _who_matched(plan: Plan) -> list[str]:
-    lines = []
-    for job in plan.of("volumes", "measures"):
-        wanted, study = len(job.settings["people"]), plan.study
-        lines.append(
-            f"{study.config.participants}: {len(study.ids):,} people, {wanted:,} to measure."
-        )
-        if "scans" in job.settings:
-            lines.append(f"Files were found for {len(job.settings['scans']):,} of them.")
-            if study.config.on_failed_checks == "exclude":
-                lines += [f"  {p} is left out: {why}" for p, why in job.settings["faults"].items()]
-    for job in plan.of("column_groups"):
-        sizes = Counter(job.settings["members"].values())
-        counts = [f"{group} {sizes[group]:,}" for group in job.settings["definitions"]]
-        lines.append(f"Grouping {job.name}: {', '.join(counts)}; {sizes[None]:,} in no group.")
-    return lines
 
 
 def init(config: Path) -> None:

@@ -1,12 +1,34 @@
 """The one error that users are meant to see, and helpers to word it."""
 
+import errno
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+_READ_ONLY = (errno.EROFS, errno.EACCES)
+
 
 class InputError(ValueError):
     """Bad input. The message names the file or argument, the cause and the way out."""
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """End the program with just the message, for faults that are the user's to mend."""
+    try:
+        yield
+    except InputError as error:
+        print(f"\n{error}", file=sys.stderr)
+        raise SystemExit(1) from None
+    except OSError as fault:
+        way_out = " Set `output:` to a folder that you can write to." * (fault.errno in _READ_ONLY)
+        place = fault.filename or "graysift"
+        print(f"\n{place}: {fault.strerror or fault}.{way_out}", file=sys.stderr)
+        raise SystemExit(1) from None
+    except KeyboardInterrupt:
+        print("\nStopped. Run the same command again to go on.", file=sys.stderr)
+        raise SystemExit(130) from None
 
 
 class Problems:

@@ -13,12 +13,13 @@ from hypothesis import strategies as st
 from graysift import InputError
 from graysift.bundled import PACKAGE
 from graysift.pipeline import fingerprints, worker
-from graysift.pipeline.ledger import Ledger
 from graysift.pipeline.locks import hold
-from graysift.pipeline.plan import make_plan
-from graysift.pipeline.plan_volumes import _batches
+from graysift.pipeline.orders import issued
+from graysift.pipeline.plan import Plan
+from graysift.stages.extract import _batches
 from graysift.study.study import Study
 from tests.studies import (
+    contents,
     edit_config,
     jobs_in,
     read,
@@ -31,33 +32,15 @@ from tests.studies import (
 SETTINGS = {"settings/all"}
 
 
-def contents(folder):
-    """Every result but the logs, which hold timings."""
-    files = {path.relative_to(folder): path for path in folder.rglob("*") if path.is_file()}
-    hidden = (".graysift", ".snakemake", "logs")
-    return {
-        str(name): path.read_bytes() for name, path in files.items() if name.parts[0] not in hidden
-    }
-
-
 def replace_with_older(path, old, new):
     before = path.stat()
     path.write_text(path.read_text().replace(old, new, 1))
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns - 10**12))
 
 
-@pytest.fixture
-def demo_copy(tmp_path, demo_run):
-    """The finished demo, moved: `copytree` keeps the files' times as a move does."""
-    shutil.copytree(demo_run, tmp_path / "moved", ignore=shutil.ignore_patterns(".snakemake"))
-    return tmp_path / "moved/study.yaml"
-
-
 def due(config):
-    study = Study(config)
-    ledger = Ledger(study.output)
-    jobs = {j.id for j in make_plan(study).jobs if not ledger.is_current(j.id, j.fingerprint)}
-    return jobs - {"simulate/all"}
+    with issued(Plan(Study(config))) as jobs:
+        return {job.id for job in jobs} - {"simulate/all"}
 
 
 def comparisons(*names):
@@ -100,7 +83,10 @@ def test_a_moved_study_without_snakemakes_records_has_nothing_to_do(demo_copy):
 
 
 def test_an_older_map_rereads_one_batch_and_refits_nothing(demo_copy):
-    os.utime(next((demo_copy.parent / "mri").iterdir()), (0, 0))
+    one, other, *_ = (demo_copy.parent / "mri").iterdir()
+    os.utime(other, (0, 0))  # Its content is the same, so it counts for nothing.
+    one.write_bytes(one.read_bytes() + bytes(1))
+    os.utime(one, (0, 0))
     jobs = jobs_in(snakemake(demo_copy, "--dry-run"))
     assert len([job for job in jobs if job.startswith("extract")]) == 1
     rest = {job for job in jobs if not job.startswith("extract")}
@@ -111,6 +97,7 @@ def test_a_stage_reruns_by_name_and_a_dry_run_changes_nothing(demo_copy):
     forced = jobs_in(snakemake(demo_copy, "rank", "--force", "--dry-run"))
     assert forced == {"rank/high_vs_low", "rank/three_groups"}
     assert not jobs_in(snakemake(demo_copy, "--dry-run"))
+    assert not (demo_copy.parent / "results/previous").exists()
 
 
 def test_an_unused_column_reruns_nothing(demo_copy):
@@ -125,12 +112,19 @@ def test_a_lost_or_replaced_output_is_made_again(demo_copy):
     assert due(demo_copy) == {"boxplots/high_vs_low", "rank/three_groups"}
 
 
-def test_an_edited_module_reruns_the_stages_that_import_it(demo_copy, monkeypatch):
-    plain, edited = fingerprints.file_digest, PACKAGE / "outliers/published/kernel.py"
-    monkeypatch.setattr(fingerprints, "file_digest", lambda p: "new" if p == edited else plain(p))
+@pytest.mark.parametrize(
+    ("module", "expected"),
+    [
+        ("outliers/published/kernel.py", BOTH),
+        ("report/panels.py", {"boxplots/high_vs_low", "boxplots/three_groups"}),
+    ],
+)
+def test_an_edited_module_reruns_the_stages_that_use_it(demo_copy, monkeypatch, module, expected):
+    plain, edited = fingerprints._file_digest, PACKAGE / module
+    monkeypatch.setattr(fingerprints, "_file_digest", lambda p: "new" if p == edited else plain(p))
     fingerprints.code_digest.cache_clear()
     try:
-        assert due(demo_copy) == BOTH | {"report/all"} | SETTINGS
+        assert due(demo_copy) == expected | {"report/all"} | SETTINGS
     finally:
         fingerprints.code_digest.cache_clear()
 
@@ -160,14 +154,6 @@ def test_snakemake_sees_an_older_input_and_removes_what_is_gone(tmp_path):
     # The figures were not asked for, and must not stay behind showing the old data.
     assert [path for path in (results / "figures").rglob("*") if path.is_file()] == [mine]
     assert not (results / "rankings/old one").exists()
-
-
-def test_a_users_file_is_never_replaced(tmp_path):
-    config = table_study(tmp_path, output=".")
-    (tmp_path / "volumes").mkdir()
-    (tmp_path / "volumes/volumes.tsv").write_text("mine")
-    assert "in the way" in snakemake(config, "volumes", succeeds=False)
-    assert (tmp_path / "volumes/volumes.tsv").read_text() == "mine"
 
 
 def test_an_output_is_not_taken_as_its_own_input(tmp_path):

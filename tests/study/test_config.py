@@ -31,14 +31,14 @@ def maps(icv=None, **images):
         (comparison(covariate="age"), "atrophy.covariate: unknown key. Did you mean `covariates`?"),
         (comparison(directions=None), "atrophy.directions: this is required"),
         (comparison(directions={"patient": "lower"}), "'up', 'down' or 'both', not `lower`"),
-        (comparison(directions={"control": "up"}), "leave out the reference"),
+        (comparison(directions={"control": "up"}), "`control` is the reference group"),
         (comparison(reference="controls"), "no group `controls`. Did you mean `control`?"),
         (comparison(grouping="dz"), "there is no grouping `dz`"),
         (comparison(methods=["orf"]), "`orf` compares three or more groups"),
         (comparison(covariates=["agee"]), "no column `agee`. Did you mean `age`?"),
         (comparison(where={"sex": "female"}), "nobody has the value `female`"),
         (comparison(where={"age": {"minimum": 3}}), "where.age.minimum: unknown key"),
-        (comparison(permutations=10**9), "less than or equal to 1000000"),
+        (comparison(permutations=10**9), "past the limit of 1,000,000"),
         (top(comparisons={"../x": {}}), "becomes a file's name"),
         (top(participants="nobody.tsv"), "nobody.tsv: No such file"),
         (top(exclude=["sub-7"]), "sub-7  (nearest: sub-007)"),
@@ -48,7 +48,7 @@ def maps(icv=None, **images):
         (top(icv={"column": "age", "method": "ratio"}), "is impossible in litres, mL or mm³"),
         (top(groupings={"dx": {"column": "age", "cuts": [70, 65]}}), "rising order"),
         (top(atlases={"mine": {"labels": "x.tsv"}}), "atlases.mine.image: this is required"),
-        (top(simulation={"s": {"distribution": "odd"}}), "scenario `s`"),
+        (top(simulation={"s": {"distribution": "odd"}}), "simulation.s.distribution"),
         (maps(), "images.kind: this is required"),
         (maps(kind="modulated"), "needs each person's ICV"),
         (maps({"column": "tiv", "method": "ratio"}, kind="unmodulated"), "hold no head size"),
@@ -68,7 +68,7 @@ def test_fault_is_named(tmp_path, change, message):
 
 def test_check_lists_every_problem_at_once(tmp_path, capsys):
     config = table_study(tmp_path)
-    edit_config(config, comparison(reference="healthy", covariates=["height"], methods=["zorb"]))
+    edit_config(config, comparison(reference="healthy", covariates=["height"], blocks="zorb"))
     edit_config(config, maps(kind="unmodulated"))
     (tmp_path / "sub-000.nii").touch()
     (tmp_path / "sub-1.nii").touch()

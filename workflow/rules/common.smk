@@ -1,34 +1,30 @@
-"""What the rules share.
-
-A rule's `marker` is there only while its job is up to date: see docs/architecture.md.
-"""
+"""What the rules share. docs/architecture.md says what an order is."""
 
 import re
 
-out, marker, command, grows = session.out, session.marker, session.command, session.grows
+out, scaled, RUN_STAGE = session.out, session.scaled, session.command
 
 
-def up_to(stage):
-    """A named target's inputs. Forcing the target, with -R or -f, forces its stage's jobs."""
-
-    def markers(wildcards):
-        asked = workflow.dag_settings
-        return session.target(stage, [*asked.forcerun, *(asked.targets if asked.forcetargets else [])])
-
-    return markers
+def order(job):
+    return session.path(f".graysift/orders/{job}.json")
 
 
-def each(stage, path):
-    """`path` for every batch, grouping or comparison that `stage` has a job for."""
-    return [out(path.format(name=name)) for name in session.names(stage)]
+def each(stage, *patterns):
+    """The files for every batch, grouping or comparison that `stage` has a job for."""
+    return [
+        re.sub(r"\{\w+(,.*)?\}", name, pattern)
+        for name in session.names(stage)
+        for pattern in patterns
+    ]
 
 
 def names_of(stage):
     return "|".join(map(re.escape, session.names(stage))) or "(?!)"
 
 
-onstart:
-    session.start(path for job in workflow.dag.needrun_jobs() for path in job.output)
+def groups_of_comparison(wildcards):
+    grouping = session.outline["groupings"][wildcards.comparison]
+    return session.path(f"groups/{grouping}/assignments.tsv")
 
 
 onsuccess:

@@ -1,34 +1,45 @@
 rule draw_boxplots:
-    """One figure a region, in figures/<comparison>/boxplots/."""
+    """One figure a region, and their list."""
     input:
-        out("rankings/{name}/ranking.tsv"),
-        out("rankings/{name}/outliers.tsv"),
+        order=order("boxplots/{comparison}"),
+        sample=out(".graysift/samples/{comparison}.npz"),
+        ranked=out("rankings/{comparison}/regions.tsv"),
+        regions=out("volumes/regions.tsv"),
     output:
-        marker("boxplots/{name}"),
+        listing=out("figures/{comparison}/boxplots.tsv", beside=["figures/{comparison}/boxplots/*"]),
     log:
-        out("logs/boxplots/{name}.log"),
+        out("logs/boxplots/{comparison}.log"),
     wildcard_constraints:
-        name=names_of("boxplots"),
+        comparison=names_of("boxplots"),
     resources:
-        mem_mb=grows(800, 30),
-        runtime=grows(20, 1),
+        mem_mb=scaled(800, 30),
+        runtime=scaled(20, 1),
     shell:
-        command("boxplots/{wildcards.name:q}")
+        RUN_STAGE
 
 
 rule draw_trajectories:
     """The curves, each person's line, and BIC by number of groups."""
     input:
-        out("groups/{name}/assignments.tsv"),
+        order=order("trajectory_plots/{grouping}"),
+        assignments=out("groups/{grouping}/assignments.tsv"),
+        groups=out("groups/{grouping}/groups.tsv"),
+        models=out("groups/{grouping}/models.tsv"),
+        curves=out("groups/{grouping}/curves.tsv"),
+        visits=out("groups/{grouping}/visits.tsv"),
+        fit=out("groups/{grouping}/fit.json"),
     output:
-        out("figures/trajectories/{name}/curves.png"),
-        marker("trajectory_plots/{name}"),
+        curves=report(out("figures/trajectories/{grouping}/curves.png"), category="Trajectories"),
+        people=out(
+            "figures/trajectories/{grouping}/people.png",
+            beside=["figures/trajectories/{grouping}/*"],
+        ),
     log:
-        out("logs/trajectory_plots/{name}.log"),
+        out("logs/trajectory_plots/{grouping}.log"),
     wildcard_constraints:
-        name=names_of("trajectory_plots"),
+        grouping=names_of("trajectory_plots"),
     resources:
-        mem_mb=grows(800, 5),
-        runtime=grows(10, 0.1),
+        mem_mb=scaled(800, 5),
+        runtime=scaled(10, 0.1),
     shell:
-        command("trajectory_plots/{wildcards.name:q}")
+        RUN_STAGE

@@ -1,26 +1,30 @@
-def assignments_of_comparison(wildcards):
-    return out(f"groups/{session.outline['groupings'][wildcards.name]}/assignments.tsv")
-
-
 rule rank_regions:
     """Rank the regions for one comparison."""
     input:
-        out("volumes/normalised.tsv"),
-        assignments_of_comparison,
+        order=order("rank/{comparison}"),
+        normalised=out("volumes/normalised.tsv"),
+        scans=out("qc/scans.tsv"),
+        groups=groups_of_comparison,
     output:
-        out("rankings/{name}/ranking.tsv"),
-        out("rankings/{name}/regions.tsv"),
-        out("rankings/{name}/outliers.tsv"),
-        out("rankings/{name}/top_regions.tsv"),
-        out("rankings/{name}/top_regions_raw.tsv"),
-        marker("rank/{name}"),
+        regions=report(out("rankings/{comparison}/regions.tsv"), category="Rankings"),
+        ranking=out("rankings/{comparison}/ranking.tsv"),
+        top_regions=out("rankings/{comparison}/top_regions.tsv"),
+        top_regions_raw=out("rankings/{comparison}/top_regions_raw.tsv"),
+        outliers=out("rankings/{comparison}/outliers.tsv"),
+        left_out=out("rankings/{comparison}/left_out.tsv"),
+        people=out("rankings/{comparison}/people.tsv"),
+        screening=out("rankings/{comparison}/screening.tsv"),
+        deviations=out(
+            "rankings/{comparison}/deviations.tsv", beside=["rankings/{comparison}/adjusted.tsv"]
+        ),
+        sample=out(".graysift/samples/{comparison}.npz"),
     log:
-        out("logs/rank/{name}.log"),
+        out("logs/rank/{comparison}.log"),
     wildcard_constraints:
-        name=names_of("rank"),
+        comparison=names_of("rank"),
     threads: 8
     resources:
-        mem_mb=grows(1000, 25),
-        runtime=grows(30, 5),
+        mem_mb=scaled(1000, 25),
+        runtime=scaled(30, 5),
     shell:
-        command("rank/{wildcards.name:q}")
+        RUN_STAGE

@@ -1,32 +1,40 @@
 rule write_report:
-    """The report, the brain maps and the description of every column."""
+    """The report, the brain maps, the findings in a few lines, and what each column holds."""
     input:
-        each("normalise", "volumes/normalised.tsv"),
-        each("column_groups", "groups/{name}/assignments.tsv"),
-        each("trajectory_plots", "figures/trajectories/{name}/curves.png"),
-        each("rank", "rankings/{name}/ranking.tsv"),
+        order=order("report/all"),
+        volumes=each("normalise", out("qc/scans.tsv"), out("volumes/regions.tsv")),
+        column_groups=each("column_groups", *rules.group_by_column.output),
+        trajectories=each("trajectories", *rules.fit_trajectories.output),
+        curves=each("trajectory_plots", *rules.draw_trajectories.output),
+        rankings=each("rank", *rules.rank_regions.output),
     output:
-        out("report.html"),
-        marker("report/all"),
+        report=report(
+            out("report.html", beside=["maps/*.nii.gz", "figures/*/brain_maps.*"]),
+            category="Report",
+        ),
+        summary=out("summary.txt"),
+        methods=out("methods.txt"),
+        columns=out("columns.tsv"),
     log:
         out("logs/report/all.log"),
     resources:
-        mem_mb=grows(1200, 20),
-        runtime=grows(15, 0.5),
+        mem_mb=scaled(1200, 20),
+        runtime=scaled(15, 0.5),
     shell:
-        command("report/all")
+        RUN_STAGE
 
 
 rule save_settings:
     """The config with every default filled in."""
+    input:
+        order=order("settings/all"),
     output:
-        out("config.resolved.yaml"),
-        marker("settings/all"),
+        settings=out("config.resolved.yaml"),
     log:
         out("logs/settings/all.log"),
     localrule: True
     resources:
-        mem_mb=grows(300, 0),
-        runtime=grows(5, 0),
+        mem_mb=scaled(300),
+        runtime=scaled(5),
     shell:
-        command("settings/all")
+        RUN_STAGE

@@ -1,14 +1,15 @@
 rule run_simulation:
     """Each scenario's detection figures and plots."""
+    input:
+        order=order("simulate/all"),
     output:
-        out("simulation/auc.tsv"),
-        out("simulation/fdr.tsv"),
-        marker("simulate/all"),
+        auc=out("simulation/auc.tsv", beside=["simulation/*/*"]),
+        fdr=out("simulation/fdr.tsv"),
     log:
         out("logs/simulate/all.log"),
     threads: 8
     resources:
-        mem_mb=grows(2000, 0),
-        runtime=grows(120, 0),
+        mem_mb=scaled(2000),
+        runtime=scaled(120),
     shell:
-        command("simulate/all")
+        RUN_STAGE

@@ -1,66 +1,71 @@
 rule read_maps:
     """Measure and check one batch of maps."""
+    input:
+        order=order("extract/{batch}"),
     output:
-        out(".graysift/batches/{name}.npz"),
-        marker("extract/{name}"),
+        measurements=out(".graysift/batches/{batch}.npz"),
     log:
-        out("logs/extract/{name}.log"),
+        out("logs/extract/{batch}.log"),
     wildcard_constraints:
-        name=names_of("extract"),
+        batch=names_of("extract"),
     resources:
-        mem_mb=grows(2000, 0),
-        runtime=grows(60, 0),
+        mem_mb=scaled(2000),
+        runtime=scaled(60),
     shell:
-        command("extract/{wildcards.name:q}")
+        RUN_STAGE
 
 
 if session.names("measures"):
 
     rule read_measures:
-        """Join ready-made regional tables."""
+        """Join and check ready-made regional tables."""
+        input:
+            order=order("measures/all"),
         output:
-            out("volumes/volumes.tsv"),
-            out("volumes/regions.tsv"),
-            marker("measures/all"),
+            volumes=out("volumes/volumes.tsv"),
+            regions=out("volumes/regions.tsv"),
+            scans=out("qc/scans.tsv"),
         log:
             out("logs/measures/all.log"),
         resources:
-            mem_mb=grows(600, 35),
-            runtime=grows(10, 0.2),
+            mem_mb=scaled(600, 35),
+            runtime=scaled(10, 0.2),
         shell:
-            command("measures/all")
+            RUN_STAGE
 
 else:
 
     rule gather_volumes:
-        """Check the scans as a cohort, and join the batches. qc/ stays if a check stops the run."""
+        """Check the scans as a cohort, and join the batches."""
         input:
-            each("extract", ".graysift/batches/{name}.npz"),
+            order=order("volumes/all"),
+            batches=each("extract", *rules.read_maps.output),
         output:
-            out("volumes/volumes.tsv"),
-            out("volumes/voxel_counts.tsv"),
-            out("volumes/regions.tsv"),
-            marker("volumes/all"),
+            volumes=out("volumes/volumes.tsv"),
+            regions=out("volumes/regions.tsv"),
+            voxel_counts=out("volumes/voxel_counts.tsv"),
+            scans=out("qc/scans.tsv", beside=["qc/overlays/*"]),
         log:
             out("logs/volumes/all.log"),
         resources:
-            mem_mb=grows(800, 30),
-            runtime=grows(15, 2),
+            mem_mb=scaled(800, 30),
+            runtime=scaled(15, 2),
         shell:
-            command("volumes/all")
+            RUN_STAGE
 
 
 rule correct_for_icv:
     """Take head size out of the volumes."""
     input:
-        out("volumes/volumes.tsv"),
+        order=order("normalise/all"),
+        volumes=out("volumes/volumes.tsv"),
+        scans=out("qc/scans.tsv"),
     output:
-        out("volumes/normalised.tsv"),
-        marker("normalise/all"),
+        normalised=out("volumes/normalised.tsv"),
     log:
         out("logs/normalise/all.log"),
     resources:
-        mem_mb=grows(500, 30),
-        runtime=grows(10, 0.2),
+        mem_mb=scaled(500, 30),
+        runtime=scaled(10, 0.2),
     shell:
-        command("normalise/all")
+        RUN_STAGE

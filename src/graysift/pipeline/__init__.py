@@ -1,1 +1,1 @@
-"""Which jobs a study needs, which of them are up to date, and how a job saves its files."""
+"""What Snakemake needs of graysift: each job's order, and results that are never lost."""

@@ -1,165 +1,173 @@
 """From a study to its jobs. Planning is also the check of the study: it finds every problem."""
 
-import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from graysift.errors import InputError, Problems, suggestion
-from graysift.pipeline.jobs import Planned
-from graysift.pipeline.plan_comparisons import (
-    PlannedGrouping,
-    check_grouping_exists,
-    comparison_settings,
-    plan_grouping,
+from graysift.errors import some, suggestion
+from graysift.stages import (
+    cohort,
+    column_groups,
+    compared,
+    extract,
+    maps,
+    measures,
+    normalise,
+    report,
+    trajectories,
 )
-from graysift.pipeline.plan_volumes import icv_method, plan_volumes
-from graysift.stages.job import Job
-from graysift.study.labels import predictor
+from graysift.stages.boxplots import DrawBoxplots
+from graysift.stages.job import Job, Order
+from graysift.stages.rank import Rank
+from graysift.stages.settings import SaveSettings
+from graysift.stages.simulate import Simulate
+from graysift.stages.trajectory_plots import DrawTrajectories
+from graysift.stages.volumes import Volumes
 from graysift.study.study import Study
 
-_USUAL_CHARACTERISTICS = re.compile(r"age|sex|gender|educ(ation)?(_\w+)?", re.IGNORECASE)
+TARGETS = {
+    "volumes": ("extract", "volumes", "measures"),
+    "normalise": ("normalise",),
+    "groups": ("trajectories", "column_groups"),
+    "rank": ("rank",),
+    "figures": ("boxplots", "trajectory_plots"),
+    "report": ("report",),
+    "simulate": ("simulate",),
+}
+"""The stages that users name, and the modules of each one's own jobs."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
+class Planned:
+    name: str
+    order: Order
+    after: Sequence["Planned"]
+    """The jobs whose results it reads."""
+
+    @property
+    def stage(self) -> str:
+        return type(self.order).__module__.rpartition(".")[2]
+
+    @property
+    def id(self) -> str:
+        return f"{self.stage}/{self.name}"
+
+
 class Plan:
-    study: Study
-    jobs: list[Planned]
-    problems: Problems
-    """Where there are any, some jobs are absent and none may run."""
+    """Where `study.problems` holds any, some jobs are absent and none may run."""
+
+    def __init__(self, study: Study) -> None:
+        self.study, self.jobs, config = study, list[Planned](), study.config
+        if config.participants:
+            self._plan_cohort()
+        formats = config.figures.formats
+        self.add("all", Simulate(scenarios=config.simulation, seed=config.seed, formats=formats))
+        # Any change makes this job run, so that every run that has results to move aside does.
+        self.add("all", SaveSettings(config=config.model_dump(mode="json")), *self.jobs)
+
+    def add(self, name: str, order: Order, *after: Planned) -> Planned:
+        self.jobs.append(Planned(name, order, after))
+        return self.jobs[-1]
 
     def of(self, *stages: str) -> list[Planned]:
         return [job for job in self.jobs if job.stage in stages]
 
-    def check_inputs(self, jobs: Iterable[Planned]) -> list[str]:
-        """Make the slower checks of `jobs`, adding to `problems`. Returns their notes."""
-        notes = []
+    def outline(self) -> dict[str, Any]:
+        """What a job on a cluster needs to read the Snakefile, without planning again."""
+        config = self.study.config
+        return {
+            "jobs": [job.id for job in self.jobs],
+            "groupings": {name: each.grouping for name, each in config.comparisons.items()},
+            "people": len(self.study.ids) if self.of("report") else 0,
+            "notes": self.study.notes,
+        }
+
+    def check(self, jobs: Iterable[Planned]) -> list[str]:
+        """Make the slower checks of `jobs`, adding to the study's problems. Returns their notes."""
+        study, notes = self.study, []
         for planned in jobs:
-            job = planned.for_checking(self.study.folder, self.study.output)
-            for check in planned.checks:
-                with self.problems.collect():
-                    job.perform(check)
+            job = Job(planned.name, study.folder, study.output, drafts=study.output)
+            with study.problems.collect():
+                job.perform(planned.order.check)
             notes += job.notes
         return notes
 
+    def who_matched(self) -> Iterator[str]:
+        """For `graysift check`: how many people each table, pattern and grouping found."""
+        for job in self.jobs:
+            if isinstance(order := job.order, cohort.Cohort):
+                everyone, wanted = len(self.study.ids), len(order.people)
+                yield f"{order.participants_table}: {everyone:,} people, {wanted:,} to measure."
+            if isinstance(order, Volumes):
+                yield f"Files were found for {len(order.maps.scans):,} of them."
+                if order.on_failed_checks == "exclude":
+                    yield from (f"  {p} is left out: {why}" for p, why in order.faults.items())
+            if isinstance(order, column_groups.GroupByColumn):
+                sizes = Counter(order.members.values())
+                counts = ", ".join(f"{group} {sizes[group]:,}" for group in order.groups)
+                yield f"Grouping {job.name}: {counts}; {sizes[None]:,} in no group."
 
-def make_plan(study: Study) -> Plan:
-    plan = Plan(study, [], Problems())
-    resolved = study.config.model_dump(mode="json")
-    if study.config.participants:
-        _plan_cohort(plan, resolved)
-    plan.jobs.append(_plan_simulation(study))
-    # Any change makes this job run, so that every run that has outputs to remove does start.
-    plan.jobs.append(Planned("settings", "all", {"config": resolved}, after=plan.jobs))
-    return plan
-
-
-def _plan_cohort(plan: Plan, resolved: dict[str, Any]) -> None:
-    """Add the jobs up to the report, and fill in the defaults that `resolved` lacks."""
-    study, problems, config = plan.study, plan.problems, plan.study.config
-    with problems.collect():
-        _check_missing_keys(study)
-    method = "none"
-    if config.images or config.measures:
-        with problems.collect():
-            method = resolved["icv"]["method"] = icv_method(study)
-        with problems.collect():
-            plan.jobs.extend(plan_volumes(study, method, problems))
-            plan.jobs.append(Planned("normalise", "all", {"method": method}, after=plan.jobs[-1:]))
-
-    drawing = {"formats": config.figures.formats}
-    groupings: dict[str, PlannedGrouping] = {}
-    for name, grouping in config.groupings.items():
-        with problems.collect():
-            groupings[name] = planned = plan_grouping(study, name, grouping)
-            plan.jobs.append(planned.job)
-            if grouping.trajectory:
-                plan.jobs.append(Planned("trajectory_plots", name, drawing, after=[planned.job]))
-
-    for name, comparison in config.comparisons.items():
-        with problems.collect():
-            check_grouping_exists(study, name, comparison)
-        if (groups := groupings.get(comparison.grouping)) is not None:
-            settings = comparison_settings(study, name, comparison, groups.groups, problems)
-            rank = Planned("rank", name, settings, after=[*plan.of("normalise"), groups.job])
-            options = settings["options"]
-            resolved["comparisons"][name] |= {k: v for k, v in options.items() if k != "seed"}
-            boxes = drawing | {
-                "comparison": resolved["comparisons"][name],
-                "groups": groups.groups,
-                "icv_method": method,
-            }
-            plan.jobs.extend([rank, Planned("boxplots", name, boxes, after=[rank])])
-
-    with problems.collect():
-        report = {
-            "config": resolved,
-            "groups": {name: grouping.groups for name, grouping in groupings.items()},
-            "atlases": next((job.settings["atlases"] for job in plan.of("volumes")), {}),
-            "participants": study.ids,
-            "excluded": sorted(study.excluded),
-            "characteristics": _characteristics(study),
-        }
-        plan.jobs.append(Planned("report", "all", report, after=plan.jobs))
-
-
-def _characteristics(study: Study) -> dict[str, list[Any]]:
-    """The columns that the report describes each group by."""
-    table, comparisons = study.participants, study.config.comparisons.values()
-    labels = {table.find(c) for each in comparisons for c in [*each.categorical, each.blocks] if c}
-    asked = study.config.report.characteristics
-    if asked is not None:
-        return {name: predictor(table, name, table.find(name) in labels) for name in asked}
-    used = {table.find(column) for each in comparisons for column in each.covariates} | labels
-    columns = {}
-    for name in table.columns:
-        if name in used or _USUAL_CHARACTERISTICS.fullmatch(name):
-            try:
-                columns[name] = predictor(table, name, name in labels)
-            except InputError as error:
-                if name not in used:
-                    study.notes.append(
-                        f"the report will not describe the groups by `{name}`. {error}"
+    def _plan_cohort(self) -> None:
+        study, config, collect = self.study, self.study.config, self.study.problems.collect
+        with collect():
+            study.check_missing_keys()
+        if config.images or config.measures:
+            self._plan_volumes()
+        groupings: dict[str, Planned] = {}
+        for name, grouping in config.groupings.items():
+            with collect():
+                if grouping.trajectory:
+                    groupings[name] = self.add(name, trajectories.plan(study, grouping.trajectory))
+                    drawing = DrawTrajectories(formats=config.figures.formats)
+                    self.add(name, drawing, groupings[name])
+                else:
+                    groupings[name] = self.add(name, column_groups.plan(study, name, grouping))
+        groups = {name: job.order.groups for name, job in groupings.items()}  # type: ignore[attr-defined]
+        for name, comparison in config.comparisons.items():
+            with collect():
+                if (key := comparison.grouping) in groupings:
+                    self._plan_comparison(name, groupings[key], groups[key])
+                elif key not in config.groupings:
+                    raise study.error(
+                        f"comparisons.{name}.grouping",
+                        f"there is no grouping `{key}`.{suggestion(key, config.groupings)} Under "
+                        f"`groupings:` there are: {some(list(config.groupings)) or 'none'}.",
                     )
-    return columns
+        with collect():
+            self.add("all", report.plan(study, groups), *self.jobs)
 
-
-def _check_missing_keys(study: Study) -> None:
-    """A misspelt key under `missing:` would leave its codes in the data."""
-    config = study.config
-    if isinstance(config.missing, list):
-        return
-    tables = study.tables()
-    opened = {written: study.source(written).open(study.folder)[0] for written in tables}
-    for key, entry in config.missing.items():
-        named = [table for written, table in opened.items() if study.names_table(key, written)]
-        columns = list(entry) if named and isinstance(entry, dict) else [] if named else [key]
-        among = named or list(opened.values())
-        for column in columns:
-            if not any(table.find(column) for table in among) or (
-                not named and isinstance(entry, dict)
-            ):
-                known = [*tables, *(name for table in among for name in table.columns)]
-                raise study.error(
-                    "missing",
-                    f"`{column}` is no table or column of this study.{suggestion(column, known)}",
+    def _plan_volumes(self) -> None:
+        study, config, collect = self.study, self.study.config, self.study.problems.collect
+        method, config.icv.method = config.icv.method, "none"
+        with collect():
+            config.icv.method = normalise.choose_method(study, method)
+        with collect():
+            people = cohort.plan(study)
+            if config.measures:
+                volumes = self.add("all", measures.plan(study, config.measures, people))
+            elif images := config.images:
+                found, faults = maps.plan(study, images, people.people)
+                batches = extract.plan(found, images.batch_size)
+                order = Volumes(
+                    **dict(people),
+                    maps=found,
+                    faults=faults,
+                    batches=list(batches),
+                    check_duplicates=images.check_duplicates,
                 )
+                volumes = self.add("all", order, *[self.add(*each) for each in batches.items()])
+            self.add("all", normalise.Normalise(method=config.icv.method), volumes)
 
-
-def _plan_simulation(study: Study) -> Planned:
-    def check(job: Job) -> None:
-        from graysift.stages.simulate import scenarios
-
-        with study.blaming("simulation"):
-            scenarios(job)
-
-    config = study.config
-    settings = {
-        "scenarios": {
-            name: s.model_dump(exclude_none=True) for name, s in config.simulation.items()
-        },
-        "seed": config.seed,
-        "formats": config.figures.formats,
-    }
-    checks = [check] if "simulation" in config.model_fields_set else []
-    return Planned("simulate", "all", settings, checks=checks)
+    def _plan_comparison(self, name: str, grouping: Planned, groups: list[str]) -> None:
+        config = self.study.config
+        who, comparison = compared.plan(self.study, name, groups), config.comparisons[name]
+        order = Rank(compared=who, settings=comparison.rank_settings)
+        rank = self.add(name, order, *self.of("normalise"), grouping)
+        boxplots = DrawBoxplots(
+            formats=config.figures.formats,
+            groups=groups,
+            adjusted_for=[*comparison.covariates, *filter(None, [comparison.blocks])],
+            icv_method=config.icv.method or "none",
+        )
+        self.add(name, boxplots, rank)

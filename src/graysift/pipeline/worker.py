@@ -1,4 +1,4 @@
-"""`python -m graysift.pipeline.worker OUTPUT STAGE/NAME THREADS` runs one job for a rule."""
+"""`python -m graysift.pipeline.worker ORDER THREADS` runs one job for a rule."""
 
 import gc
 import json
@@ -6,57 +6,91 @@ import os
 import shutil
 import sys
 import time
+import traceback
+from contextlib import redirect_stderr
 from importlib import import_module
 from pathlib import Path
 
-from graysift.errors import InputError
-from graysift.pipeline.ledger import Ledger
+from graysift.errors import InputError, plain_errors
+from graysift.pipeline.contents import file_digest
+from graysift.pipeline.ledger import Ledger, Record
 from graysift.pipeline.locks import hold
+from graysift.pipeline.previous import Previous
 from graysift.stages.job import Job
 
 
-def run(ledger: Ledger, job_id: str, threads: int) -> int:
+def run(ledger: Ledger, job_id: str, threads: int) -> str | None:
+    """Carry out an order. Returns why it could not be, if so."""
     stage, _, name = job_id.partition("/")
-    order = json.loads(ledger.place("orders", job_id).read_bytes())
-    drafts = ledger.place("drafts", job_id)
+    text, drafts = ledger.place("orders", job_id).read_bytes(), ledger.place("drafts", job_id)
+    fields = json.loads(text)
+    Previous(ledger).move_outdated()
     shutil.rmtree(drafts, ignore_errors=True)
-    job = Job(name, order["settings"], Path(order["folder"]), ledger.output, drafts, threads)
+    job = Job(name, Path(fields["folder"]), ledger.output, drafts, threads)
     started, error = time.monotonic(), None
     try:
-        job.perform(import_module(f"graysift.stages.{stage}").run)
-    except InputError as refusal:
-        error = str(refusal)
+        kind = getattr(import_module(f"graysift.stages.{stage}"), fields["type"])
+        job.perform(kind.model_validate(fields.pop("order")).run)
+    except Exception as fault:
+        error = _worded(fault, ledger.output)
         # The scan checks explain a refusal. Any other draft is half a result.
         for path in drafts.glob("*"):
-            if path.name != "qc":
+            if path.name != "qc" or not isinstance(fault, InputError):
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
-    for note in job.notes:
-        print(f"Note: {note}", file=sys.stderr)
-    ending = error or f"Finished in {time.monotonic() - started:.1f} s."
-    log = "\n".join([*job.notes, ending, ""])
-    job.create(f"logs/{job_id}.log").write_text(log, encoding="utf-8")
-    ledger.commit(job_id, None if error else order["fingerprint"], error)
-    return 1 if error else 0
+    if ledger.place("orders", job_id).read_bytes() != text:
+        return f"{job_id} outlived its run, and a newer run has taken its place."
+    ending = error or f"{kind.doing}{'' if name == 'all' else f': {name}'}"
+    ending += "" if error else f" ({time.monotonic() - started:.1f} s)"
+    log = f"logs/{job_id}.log"
+    job.create(log).write_text("\n".join([*job.notes, ending, ""]), encoding="utf-8")
+    paths = sorted(path for path in drafts.rglob("*") if path.is_file())
+    files = {path.relative_to(drafts).as_posix(): file_digest(path) for path in paths}
+    record = Record(None if error else fields["fingerprint"], files, error, job.notes)
+    ledger.save_record(job_id, record)  # First, so that no file is ever without one.
+    publish(ledger, job_id, record, only=log if error else None)
+    if not error:
+        ledger.date_order(job_id, 1)
+        print(ending, flush=True)
+    return error
 
 
-def main(output: str, job_id: str, threads: str) -> int | str:
+def publish(ledger: Ledger, job_id: str, record: Record, only: str | None = None) -> None:
+    """Move a job's drafts into place, and aside whatever else stands there."""
+    drafts, previous = ledger.place("drafts", job_id), Previous(ledger)
+    for name in [only] if only else record.files:
+        if (drafts / name).exists():
+            target = ledger.output / name
+            if file_digest(target) != record.files[name]:
+                previous.move(name)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(drafts / name, target)
+    if not only:
+        shutil.rmtree(drafts, ignore_errors=True)
+
+
+def _worded(fault: Exception, output: Path) -> str:
+    if isinstance(fault, OSError):
+        return f"{fault.filename or output}: {fault.strerror or fault}. Mend that, and run again."
+    return str(fault) if isinstance(fault, InputError) else traceback.format_exc()
+
+
+def main(order: str, threads: str) -> str | None:
     # Stages share out fixed pieces of work themselves, so that no result depends on the cores.
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
     # Most of a short job is imports, whose objects the collector would walk again and again.
     gc.set_threshold(100_000)
-    ledger = Ledger(Path(output).absolute())
-    try:
-        # A job can outlive a Snakemake that was killed; its successor waits for it.
-        with hold(ledger.place("locks", job_id), wait=True):
-            return run(ledger, job_id, min(int(threads), os.cpu_count() or 1))
-    except InputError as refusal:
-        return str(refusal)
-    except OSError as fault:
-        shutil.rmtree(ledger.place("drafts", job_id), ignore_errors=True)
-        place = Path(fault.filename or output).absolute()
-        return f"{place}: {fault.strerror or fault}. Mend that, and run again."
-    finally:
-        gc.freeze()
+    path = Path(order).absolute()
+    ledger, job_id = Ledger(path.parents[3]), f"{path.parent.name}/{path.stem}"
+    # A job can outlive a Snakemake that was killed; its successor waits for it. Progress goes to
+    # stdout, since `graysift run` hides stderr, where Snakemake writes.
+    with (
+        plain_errors(),
+        hold(ledger.place("locks", job_id), wait=True),
+        redirect_stderr(sys.stdout),
+    ):
+        error = run(ledger, job_id, min(int(threads), os.cpu_count() or 1))
+    gc.freeze()
+    return error
 
 
 if __name__ == "__main__":

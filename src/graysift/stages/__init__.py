@@ -1,1 +1,4 @@
-"""One thin module per rule: read files, call the library, write files."""
+"""One module a rule: its typed order, how that is planned from a study, and how it is run.
+
+Planning happens whenever Snakemake starts, so numerical libraries are imported only to run.
+"""

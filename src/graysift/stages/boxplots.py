@@ -1,22 +1,33 @@
 """Draw one comparison's boxplots, a figure for each region."""
 
-from graysift.progress import track
-from graysift.report.boxplots import BoxplotFigure
-from graysift.report.palette import group_colours
-from graysift.report.wording import result_line
-from graysift.stages.job import Job, file_names
-from graysift.stages.sample import load_sample, value_labels
-from graysift.stages.tsv import read_tsv
+from graysift.stages.job import Job, Order, file_names
 
 
-def run(job: Job) -> None:
-    settings, sample = job.settings, load_sample(job.output, job.name)
-    results = read_tsv(job.output / f"rankings/{job.name}/regions.tsv").set_index("region")
-    lines = {region: result_line(row) for region, row in results.to_dict("index").items()}
-    units = value_labels(job.output, settings["comparison"], settings["icv_method"])
-    figure = BoxplotFigure(sample, group_colours(settings["groups"]))
-    names = file_names(sample.regions)
-    for place, region in enumerate(track(sample.regions, f"Drawing {job.name}")):
-        figure.show(place, lines[region], units[region])
-        for ending in settings["formats"]:
-            figure.save(job.create(f"figures/{job.name}/boxplots/{names[region]}.{ending}"))
+class DrawBoxplots(Order):
+    doing = "Drew boxplots"
+    formats: list[str]
+    groups: list[str]
+    """All of the grouping's, which fixes their colours."""
+    adjusted_for: list[str]
+    icv_method: str
+
+    def run(self, job: Job) -> None:
+        from graysift.progress import track
+        from graysift.report.boxplots import BoxplotFigure
+        from graysift.report.palette import group_colours
+        from graysift.report.wording import result_line
+        from graysift.stages.sample import load_sample, value_labels
+        from graysift.stages.tsv import read_tsv, write_tsv
+
+        sample = load_sample(job.output, job.name)
+        results = read_tsv(job.output / f"rankings/{job.name}/regions.tsv").set_index("region")
+        lines = {region: result_line(row) for region, row in results.to_dict("index").items()}
+        units = value_labels(job.output, self.adjusted_for, self.icv_method)
+        figure = BoxplotFigure(sample, group_colours(self.groups))
+        names = file_names(sample.regions)
+        for place, region in enumerate(track(sample.regions, f"Drawing {job.name}")):
+            figure.show(place, lines[region], units[region])
+            for ending in self.formats:
+                figure.save(job.create(f"figures/{job.name}/boxplots/{names[region]}.{ending}"))
+        index = {"region": list(names), "file": [f"boxplots/{name}.png" for name in names.values()]}
+        write_tsv(job.create(f"figures/{job.name}/boxplots.tsv"), index)

@@ -1,25 +1,35 @@
 """Write the synthetic demo cohort, its truth and its config."""
 
 import shutil
+import sys
 from dataclasses import asdict
 from pathlib import Path
 
-import deflate
-import pandas as pd
-
 from graysift.bundled import DEMO_CONFIG
 from graysift.errors import InputError, some
-from graysift.progress import track
-from graysift.simulation.demo import PLANTINGS, Brains, make_cohort
-from graysift.stages.tsv import write_tsv
 
 # The participants table goes last: a folder that has it is complete.
 _CONTENTS = ("mri", "truth", "visits.tsv", "study.yaml", "participants.tsv")
 
 
+def write_checkout_demo(participants: Path) -> None:
+    """The cohort of the checkout's own config is made on first use."""
+    folder = DEMO_CONFIG.parents[1] / "demo"
+    if participants.resolve().parent == folder and not participants.exists():
+        print("Writing the synthetic demo cohort.", file=sys.stderr)
+        write_demo(folder)
+
+
 def write_demo(
     folder: Path, people: int = 2546, scanned: int = 372, voxel_mm: float = 2.0, seed: int = 0
 ) -> None:
+    import deflate
+    import pandas as pd
+
+    from graysift.progress import track
+    from graysift.simulation.demo import PLANTINGS, Brains, make_cohort
+    from graysift.stages.tsv import write_tsv
+
     if not (20 <= scanned <= people <= 100_000 and 1 <= voxel_mm <= 4 and seed >= 0):
         raise InputError(
             "The demo takes 20 ≤ scanned ≤ people ≤ 100,000, voxels of 1 to 4 mm, and a seed of 0 "

@@ -1,22 +1,40 @@
-"""What a stage is given when it runs."""
+"""What a stage is told to do, and where it does it."""
 
 import re
 import warnings
 import zlib
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import ClassVar
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Order(BaseModel):
+    """All that a job may know, beside the files that its rule declares. It travels as JSON."""
+
+    model_config = ConfigDict(defer_build=True, frozen=True)
+
+    doing: ClassVar[str]
+    """For the line of progress."""
+
+    def files(self) -> Iterable[str]:
+        """The outside files that the job reads, by their paths from the study's folder."""
+        return ()
+
+    def check(self, job: "Job") -> None:
+        """Slower checks of the inputs, made before any job starts, and only if this one must."""
+
+    def run(self, job: "Job") -> None:
+        raise NotImplementedError
 
 
 @dataclass
 class Job:
-    """A stage sees only `settings` and files, and its fingerprint covers both."""
-
     name: str
     """The comparison, grouping or batch; `all` for a stage that runs once."""
-    settings: dict[str, Any]
     folder: Path
     """Where the study's relative paths start."""
     output: Path
@@ -25,6 +43,10 @@ class Job:
     threads: int = 1
     notes: list[str] = field(default_factory=list)
     """What the user is told when the job ends. Warnings join these."""
+
+    def outside(self, written: str) -> Path:
+        """One of the study's own files."""
+        return self.folder / Path(written).expanduser()
 
     def create(self, name: str) -> Path:
         """Where to write the output `name`. All move into place together when the job ends."""

@@ -1,9 +1,8 @@
 """What the ranking leaves for the figures, so that they need not parse millions of outliers."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -31,10 +30,9 @@ def load_sample(output: Path, comparison: str) -> Sample:
         return Sample(**json.loads(str(stored["labels"])), **{n: stored[n] for n in _ARRAYS})
 
 
-def value_labels(output: Path, comparison: Mapping[str, Any], icv_method: str) -> dict[str, str]:
+def value_labels(output: Path, terms: Sequence[str], icv_method: str) -> dict[str, str]:
     """For each region, what its values are: the unit, and what they were adjusted for."""
     regions = read_tsv(output / "volumes/regions.tsv", text=["unit"])
-    terms = [*comparison["covariates"], *filter(None, [comparison["blocks"]])]
     adjusted = f", adjusted for {', '.join(terms)}" if terms else ""
     return {
         region: unit_after(unit, icv_method) + adjusted

@@ -2,19 +2,26 @@
 
 import json
 
-from graysift.report.trajectory_plots import bic_figure, curves_figure, people_figure
-from graysift.stages.job import Job
-from graysift.stages.tsv import read_tsv
+from graysift.stages.job import Job, Order
 
 
-def run(job: Job) -> None:
-    folder = job.output / "groups" / job.name
-    about = json.loads((folder / "fit.json").read_bytes())
-    tables = [read_tsv(folder / f"{n}.tsv") for n in ("curves", "visits", "assignments", "groups")]
-    fit = (*tables, about["time_label"], about["score_label"])
-    figures = {"curves": curves_figure(*fit), "people": people_figure(*fit)}
-    if len(models := read_tsv(folder / "models.tsv")) > 1:
-        figures["bic"] = bic_figure(models)
-    for name, figure in figures.items():
-        for ending in job.settings["formats"]:
-            figure.savefig(job.create(f"figures/trajectories/{job.name}/{name}.{ending}"))
+class DrawTrajectories(Order):
+    doing = "Drew trajectories"
+    formats: list[str]
+
+    def run(self, job: Job) -> None:
+        from graysift.report.trajectory_plots import bic_figure, curves_figure, people_figure
+        from graysift.stages.tsv import read_tsv
+
+        folder = job.output / "groups" / job.name
+        about = json.loads((folder / "fit.json").read_bytes())
+        tables = [
+            read_tsv(folder / f"{n}.tsv") for n in ("curves", "visits", "assignments", "groups")
+        ]
+        fit = (*tables, about["time_label"], about["score_label"])
+        figures = {"curves": curves_figure(*fit), "people": people_figure(*fit)}
+        if len(models := read_tsv(folder / "models.tsv")) > 1:
+            figures["bic"] = bic_figure(models)
+        for name, figure in figures.items():
+            for ending in self.formats:
+                figure.savefig(job.create(f"figures/trajectories/{job.name}/{name}.{ending}"))

@@ -12,7 +12,9 @@ from pydantic import (
 )
 
 from graysift import limits
-from graysift.settings import AnyCase, Direction, Section, Texts, as_list
+from graysift.outliers.settings import RankSettings
+from graysift.settings import AnyCase, Count, Direction, Section, Texts, as_list
+from graysift.simulation.power_settings import Scenario
 from graysift.study.config_inputs import Atlas, Icv, Images, Measures
 from graysift.study.where import Where
 
@@ -68,19 +70,21 @@ class Grouping(Section):
         return self
 
 
-class Comparison(Section):
+class ComparisonConfig(RankSettings):
     grouping: str
     reference: str
-    directions: dict[str, Direction] = Field(min_length=1)
-    methods: Texts | None = None
+    directions: dict[str, Direction]
     covariates: Texts = []
     categorical: Texts = []
     blocks: str | None = None
     where: Where = {}
-    permutations: int = Field(10_000, ge=0, le=limits.PERMUTATIONS)
-    stability: int = Field(200, ge=0, le=10_000)
-    fence: float = Field(1.0, gt=0)
-    copa_percentile: float = Field(90, gt=0, lt=100)
+    stability: Count = Field(200, ge=0, le=limits.PERMUTATIONS)
+
+    @property
+    def rank_settings(self) -> RankSettings:
+        return RankSettings.checked(
+            **{key: getattr(self, key) for key in RankSettings.model_fields}
+        )
 
     @model_validator(mode="after")
     def _categorical_are_covariates(self) -> Self:
@@ -105,22 +109,6 @@ class Report(Section):
     characteristics: Texts | None = None
 
 
-class Scenario(Section):
-    """What is left out here takes the value of Pugh's (2013) study."""
-
-    sizes: list[int] = [20, 20]
-    directions: list[Direction] | None = None
-    effects: list[float] | None = None
-    distribution: str | None = None
-    correlation: float | None = None
-    mu: list[float] | None = None
-    k: list[int] | None = None
-    markers: int | None = None
-    shifted: int | None = None
-    repeats: int | None = None
-    methods: Texts | None = None
-
-
 class Config(Section):
     output: str = "results"
     participants: str = ""
@@ -136,13 +124,13 @@ class Config(Section):
     )
     icv: Icv = Field(default_factory=Icv)
     groupings: dict[Name, Grouping] = {}
-    comparisons: dict[Name, Comparison] = {}
+    comparisons: dict[Name, ComparisonConfig] = {}
     figures: Figures = Field(default_factory=Figures)
     report: Report = Field(default_factory=Report)
     simulation: dict[Name, Scenario] = Field(
         default_factory=lambda: {
-            "two_groups": Scenario(sizes=[20, 20]),
-            "three_groups": Scenario(sizes=[20, 20, 20]),
+            "two_groups": Scenario.checked(sizes=[20, 20]),
+            "three_groups": Scenario.checked(sizes=[20, 20, 20]),
         },
         min_length=1,
     )
@@ -153,6 +141,13 @@ class Config(Section):
         if len({name.casefold() for name in named}) < len(named):
             raise ValueError("two names differ only in letter case, and would share a folder")
         return named
+
+    @model_validator(mode="after")
+    def _one_seed(self) -> Self:
+        for comparison in self.comparisons.values():
+            if "seed" not in comparison.model_fields_set:
+                comparison.seed = self.seed
+        return self
 
     @model_validator(mode="after")
     def _one_kind_of_input(self) -> Self:

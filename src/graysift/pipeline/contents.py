@@ -1,0 +1,61 @@
+"""Knowing a file by its content, without reading it on every run."""
+
+import hashlib
+import json
+import os
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+SETTLING_NS = 2 * 10**9
+"""A file can change twice in one tick of its clock, so a digest of a newer file is not stored."""
+
+
+def file_digest(path: Path | str) -> str | None:
+    """None if the file cannot be read."""
+    with suppress(OSError), open(path, "rb") as file:  # noqa: PTH123
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+    return None
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Replace `path` in one step, so that a reader never sees half of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(path.name + ".draft")
+    draft.write_text(text, encoding="utf-8")
+    draft.replace(path)
+
+
+class Contents:
+    """As git does, this digests a file again only when its size, times or inode have changed."""
+
+    def __init__(self, index: Path) -> None:
+        self._index, self._seen = index, dict[str, list[Any]]()
+        self._stored = json.loads(index.read_bytes()) if index.exists() else {}
+
+    def digests(self, folder: Path, names: Sequence[str]) -> list[str | None]:
+        # There can be tens of thousands of these on every run, and `Path` triples their cost.
+        paths = [os.path.join(folder, os.path.expanduser(name)) for name in names]  # noqa: PTH111, PTH118
+        stamps = {path: _stamp(path) for path in paths}
+        found = {p: e[1] for p in stamps if (e := self._stored.get(p)) and e[0] == stamps[p]}
+        if changed := [path for path, stamp in stamps.items() if stamp and path not in found]:
+            with ThreadPoolExecutor(8) as pool:
+                found |= zip(changed, pool.map(file_digest, changed), strict=True)
+        settled = time.time_ns() - SETTLING_NS
+        self._seen |= {p: [stamps[p], d] for p, d in found.items() if d and stamps[p][0] < settled}
+        return [found.get(path) for path in paths]
+
+    def save(self) -> None:
+        if self._seen != self._stored:
+            write_whole(self._index, json.dumps(self._seen))
+
+
+def _stamp(path: str) -> list[int]:
+    try:
+        stat = os.stat(path)  # noqa: PTH116
+    except OSError:
+        return []
+    return [stat.st_ctime_ns, stat.st_mtime_ns, stat.st_size, stat.st_ino]

@@ -1,0 +1,124 @@
+"""Who takes part in a comparison, for every stage that compares groups."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from graysift.errors import InputError, some, suggestion
+from graysift.stages.job import Job, Order
+from graysift.study.labels import match_label, predictor
+from graysift.study.layout import folded
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Index
+
+    from graysift.study.config import ComparisonConfig
+    from graysift.study.study import Study
+
+
+class Compared(Order):
+    """The columns are those of `people`, the whole participants table."""
+
+    grouping: str
+    groups: list[str]
+    people: list[str]
+    covariates: dict[str, list[float | str | None]]
+    icv_covariate: bool
+    blocks: dict[str, list[float | str | None]]
+    where: list[bool]
+
+    def assignments(self, job: Job) -> "DataFrame":
+        from graysift.stages.tsv import read_tsv
+
+        path = job.output / f"groups/{self.grouping}/assignments.tsv"
+        return read_tsv(path).set_index("participant_id")
+
+    def arguments(self, job: Job, measured: "Index") -> dict[str, Any]:
+        """`groups`, `covariates`, `blocks` and `where` of the people who were `measured`."""
+        import pandas as pd
+
+        from graysift.stages.tsv import Matrix
+
+        def by_person(columns: dict[str, list[Any]]) -> pd.DataFrame:
+            return pd.DataFrame(columns, index=self.people).reindex(measured)
+
+        covariates = by_person(self.covariates)
+        if self.icv_covariate:
+            covariates["icv_ml"] = Matrix.read(job.output / "qc/scans.tsv", ["icv_ml"]).frame()
+        groups = self.assignments(job)["group"].reindex(measured)
+        return {
+            "groups": groups.astype(pd.CategoricalDtype(self.groups)),
+            "covariates": covariates if len(covariates.columns) else None,
+            "blocks": by_person(self.blocks).iloc[:, 0] if self.blocks else None,
+            "where": by_person({"where": self.where})["where"],
+            "as_given": True,  # The config's readers have checked them, and know its `missing`.
+        }
+
+
+@contextmanager
+def naming_the_comparison(job: Job) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"Comparison `{job.name}`: {error}") from None
+
+
+def plan(study: "Study", name: str, groups: Sequence[str]) -> Compared:
+    """Also spells the comparison's groups as its grouping does. Each fault is one more problem."""
+    key, comparison, problems = (
+        f"comparisons.{name}",
+        study.config.comparisons[name],
+        study.problems,
+    )
+    with problems.collect():
+        _spell_groups(study, key, comparison, groups)
+    covariates, blocks, where = {}, {}, []
+    columns = [column for column in comparison.covariates if not _means_icv(study, column)]
+    for column in columns:
+        with problems.collect():
+            categorical = column in comparison.categorical
+            covariates[column] = predictor(study.participants, column, categorical)
+    if comparison.blocks:
+        with problems.collect():
+            blocks[comparison.blocks] = predictor(study.participants, comparison.blocks, True)
+    with problems.collect():
+        where = study.selected(comparison.where, f"{key}.where")
+    return Compared(
+        grouping=comparison.grouping,
+        groups=list(groups),
+        people=study.ids,
+        covariates=covariates,
+        icv_covariate=columns != comparison.covariates,
+        blocks=blocks,
+        where=where,
+    )
+
+
+def _means_icv(study: "Study", column: str) -> bool:
+    """`icv`, or the name under `icv.column`, is the checked ICV in mL, wherever it came from."""
+    icv = study.config.icv
+    by_name = folded(column) == "icv" and not study.participants.find(column)
+    return icv.has_source and (by_name or folded(column) == folded(icv.column or ""))
+
+
+def _spell_groups(
+    study: "Study", key: str, comparison: "ComparisonConfig", groups: Sequence[str]
+) -> None:
+    def group(word: str, field: str) -> str:
+        found = match_label(word, groups)
+        if len(found) != 1:
+            raise study.error(
+                f"{key}.{field}",
+                f"`{comparison.grouping}` has no group `{word}`.{suggestion(word, groups)} "
+                f"Its groups are: {some(groups)}.",
+            )
+        return found.pop()
+
+    reference = group(comparison.reference, "reference")
+    directions = {group(word, "directions"): way for word, way in comparison.directions.items()}
+    if reference in directions or len(directions) < len(comparison.directions):
+        raise study.error(
+            f"{key}.directions",
+            f"name each group once, and leave out the reference, `{reference}`.",
+        )
+    comparison.reference, comparison.directions = reference, directions
