@@ -1,11 +1,13 @@
 """Draw one comparison's boxplots, a figure for each region."""
 
+from collections.abc import Sequence
+
 from graysift.stages.job import Job, Order, file_names
 
 
 class DrawBoxplots(Order):
     doing = "Drew boxplots"
-    formats: list[str]
+    formats: Sequence[str]
     groups: list[str]
     """All of the grouping's, which fixes their colours."""
     adjusted_for: list[str]

@@ -20,7 +20,11 @@ class Extract(Maps):
 
 def plan(maps: Maps, batch_size: int) -> dict[str, Extract]:
     return {
-        name: Extract(**dict(maps, scans={person: maps.scans[person] for person in batch}))
+        name: Extract(
+            settings=maps.settings,
+            atlases=maps.atlases,
+            scans={person: maps.scans[person] for person in batch},
+        )
         for name, batch in _batches(sorted(maps.scans), batch_size)
     }
 

@@ -1,5 +1,7 @@
 """Run each scenario of the simulation study."""
 
+from collections.abc import Sequence
+
 from graysift.simulation.power_settings import Scenario
 from graysift.stages.job import Job, Order
 
@@ -8,7 +10,7 @@ class Simulate(Order):
     doing = "Ran the simulation"
     scenarios: dict[str, Scenario]
     seed: int
-    formats: list[str]
+    formats: Sequence[str]
 
     def run(self, job: Job) -> None:
         import pandas as pd
