@@ -1,0 +1,1 @@
+"""A model of the reference group, against which anyone can be judged."""
