@@ -1,13 +1,11 @@
 """Two public cohorts of healthy people, for the statistical benchmarks."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
 from benchmarks import aomic
-
-SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+from benchmarks.timing import SHARED_DATA
 
 
 class Cohort(NamedTuple):
