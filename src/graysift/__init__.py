@@ -9,20 +9,29 @@ from graysift.errors import InputError
 if TYPE_CHECKING:
     from graysift.imaging.volumes import regional_volumes
     from graysift.outliers.ranking import rank_regions
+    from graysift.outliers.reference.model import fit_reference
     from graysift.study.frames import read_table
     from graysift.trajectories.fit import fit_trajectories
 
-__version__ = "0.1.0"
-__all__ = ["InputError", "fit_trajectories", "rank_regions", "read_table", "regional_volumes"]
+__version__ = "0.2.0"
+__all__ = [
+    "InputError",
+    "fit_reference",
+    "fit_trajectories",
+    "rank_regions",
+    "read_table",
+    "regional_volumes",
+]
 
 provide_cache()
 
 # Loaded on first use, so that each job pays only for the libraries of its own stage.
 _HOMES = {
-    "regional_volumes": "graysift.imaging.volumes",
+    "fit_reference": "graysift.outliers.reference.model",
     "fit_trajectories": "graysift.trajectories.fit",
-    "read_table": "graysift.study.frames",
     "rank_regions": "graysift.outliers.ranking",
+    "read_table": "graysift.study.frames",
+    "regional_volumes": "graysift.imaging.volumes",
 }
 
 
