@@ -114,7 +114,6 @@ SLIPS = {
 }
 
 
-@pytest.mark.xfail
 @pytest.mark.parametrize("slip", SLIPS)
 def test_check_refuses_a_slip(study, slip):
     edit_config(study, SLIPS[slip])
@@ -122,7 +121,6 @@ def test_check_refuses_a_slip(study, slip):
         cli.check(study)
 
 
-@pytest.mark.xfail
 def test_slips_stop_the_run_before_it_touches_anything(study):
     before = contents(results(study))
     for slips in (["patiant"], ["degree", "copa_percentile"]):

@@ -5,16 +5,15 @@ from typing import TYPE_CHECKING
 
 from graysift.errors import InputError
 from graysift.stages.job import Job, Order
-from graysift.study.config import Trajectory
-from graysift.study.group_names import default_names
+from graysift.study.config_trajectories import Trajectory
 from graysift.study.labels import predictor
 from graysift.study.sources import TableSource
 from graysift.study.visits import Visits, read_visits
+from graysift.trajectories.settings import TrajectorySettings
 
 if TYPE_CHECKING:
     from graysift.study.study import Study
 
-_ABOUT_THE_TABLE = ("table", "subject", "time", "score", "date_format")
 _TABLES = ("assignments", "groups", "coefficients", "models", "curves", "visits", "left_out")
 
 
@@ -24,11 +23,10 @@ class FitTrajectories(Order):
     model: Trajectory
     participants: list[str]
     predictors: dict[str, list[float | str | None]]
-    seed: int
 
     @property
     def groups(self) -> list[str]:
-        return self.model.names or list(default_names(self.model.groups))
+        return self.model.group_names
 
     def files(self) -> list[str]:
         return [self.table.path]
@@ -46,14 +44,13 @@ class FitTrajectories(Order):
         from graysift.trajectories.fit import fit_trajectories
 
         visits = self._visits(job)
-        options = {k: v for k, v in self.model if k not in _ABOUT_THE_TABLE and v is not None}
+        options = {key: getattr(self.model, key) for key in TrajectorySettings.model_fields}
         try:
             fit = fit_trajectories(
                 pd.DataFrame(visits.columns),
                 subject=visits.subject,
                 time=visits.time,
                 score=visits.score,
-                seed=self.seed,
                 threads=job.threads,
                 **options,
             )
@@ -82,5 +79,4 @@ def plan(study: "Study", model: Trajectory) -> FitTrajectories:
         model=model,
         participants=study.ids,
         predictors={column: predictor(study.participants, column) for column in elsewhere},
-        seed=study.config.seed,
     )

@@ -16,6 +16,7 @@ from graysift.outliers.settings import RankSettings
 from graysift.settings import AnyCase, Count, Direction, Section, Texts, as_list
 from graysift.simulation.power_settings import Scenario
 from graysift.study.config_inputs import Atlas, Icv, Images, Measures
+from graysift.study.config_trajectories import Trajectory
 from graysift.study.where import Where
 
 
@@ -28,24 +29,6 @@ def _safe_name(name: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(_safe_name)]
-
-
-class Trajectory(Section):
-    table: str
-    time: Texts
-    score: Texts
-    subject: str | None = None
-    date_format: str | None = None
-    align: Literal["first_visit"] | None = None
-    groups: int = Field(3, ge=1, le=100)
-    degree: int | list[int] = 2
-    limits: tuple[float | None, float | None] = (None, None)
-    random_intercept: bool = False
-    membership: Texts = []
-    compare: list[int] = []
-    order_by: Literal["level", "change"] = "level"
-    names: Texts | None = None
-    starts: int | None = Field(None, ge=1)
 
 
 class Grouping(Section):
@@ -64,7 +47,8 @@ class Grouping(Section):
         if sum(rule is not None for rule in rules) > 1:
             raise ValueError("give only one of `trajectory`, `levels`, `cuts` and `quantiles`")
         if self.names is not None and self.trajectory is not None:
-            self.trajectory.names, self.names = self.names, None
+            named = self.trajectory.model_dump(exclude_unset=True) | {"names": self.names}
+            self.trajectory, self.names = Trajectory.model_validate(named), None
         if self.names is not None and self.cuts is None and self.quantiles is None:
             raise ValueError("`names` goes with `cuts` or `quantiles`; here, use `levels`")
         return self
@@ -144,9 +128,10 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _one_seed(self) -> Self:
-        for comparison in self.comparisons.values():
-            if "seed" not in comparison.model_fields_set:
-                comparison.seed = self.seed
+        models = [each.trajectory for each in self.groupings.values() if each.trajectory]
+        for section in (*models, *self.comparisons.values()):
+            if "seed" not in section.model_fields_set:
+                section.seed = self.seed
         return self
 
     @model_validator(mode="after")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from graysift.errors import InputError, listing, some
-from graysift.study.config import Trajectory
+from graysift.study.config_trajectories import Trajectory
 from graysift.study.ids import near_misses, person_key, read_ids, with_near_misses
 from graysift.study.labels import predictor
 from graysift.study.sources import TableSource

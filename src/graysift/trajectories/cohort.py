@@ -10,10 +10,9 @@ from math import comb
 import numpy as np
 from scipy.sparse import csr_array
 
-BLOCK_PEOPLE = 4_000
+from graysift.trajectories.settings import Limits
 
-Limits = tuple[float, float]
-"""Floor and ceiling; infinite where there is none."""
+BLOCK_PEOPLE = 4_000
 
 
 @dataclass(frozen=True)

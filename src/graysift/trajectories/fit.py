@@ -1,5 +1,6 @@
 """Group people by the course of a score over time: Nagin's group-based trajectory model."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -12,11 +13,9 @@ from graysift.trajectories.cohort import Cohort
 from graysift.trajectories.identification import refuse_thin_data
 from graysift.trajectories.model import Model
 from graysift.trajectories.search import Estimate, search
-from graysift.trajectories.settings import Settings, check_settings
+from graysift.trajectories.settings import TrajectorySettings
 from graysift.trajectories.starts import Sketch
 from graysift.trajectories.visits import Visits, read_visits
-
-DEFAULT_STARTS = 150
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +66,7 @@ def fit_trajectories(
     order_by: str = "level",
     names: Sequence[str] | None = None,
     align: str | None = None,
-    starts: int = DEFAULT_STARTS,
+    starts: int = 150,
     seed: int = 0,
     threads: int | None = None,
 ) -> TrajectoryFit:
@@ -96,7 +95,7 @@ def fit_trajectories(
     Raises:
         InputError: The input is malformed, or the data cannot identify the model.
     """
-    settings = check_settings(
+    settings = TrajectorySettings.checked(
         groups=groups,
         degree=degree,
         names=names,
@@ -106,29 +105,35 @@ def fit_trajectories(
         order_by=order_by,
         starts=starts,
         seed=seed,
-        threads=threads,
+        membership=membership,
+        align=align,
     )
     # BLAS rounds differently on different numbers of threads.
     with threadpool_limits(1, user_api="blas"):
-        usable = read_visits(visits, subject, time, score, membership, settings.limits, align)
-        chosen, others = _estimate(usable, settings)
+        usable = read_visits(
+            visits, subject, time, score, settings.membership, settings.bounds, align
+        )
+        chosen, others = _estimate(usable, settings, threads or os.cpu_count() or 1)
         return _summarise(chosen, others, usable, settings)
 
 
-def _estimate(visits: Visits, settings: Settings) -> tuple[Estimate, dict[int, Estimate | str]]:
+def _estimate(
+    visits: Visits, settings: TrajectorySettings, threads: int
+) -> tuple[Estimate, dict[int, Estimate | str]]:
     """The model asked for, and each compared model or the reason why it could not be fitted."""
     degree = max(settings.degrees)
-    refuse_thin_data(visits, degree, settings.limits, settings.random_intercept)
+    refuse_thin_data(visits, degree, settings.bounds, settings.random_intercept)
     predictors = visits.predictors.to_numpy(dtype=float)
-    cohort = Cohort(visits.person, visits.time, visits.score, predictors, degree, settings.limits)
+    cohort = Cohort(visits.person, visits.time, visits.score, predictors, degree, settings.bounds)
     sketch = Sketch(cohort)
 
     def fit(degrees: Sequence[int]) -> Estimate:
-        return search(Model(cohort, degrees, settings.random_intercept), sketch, visits, settings)
+        model = Model(cohort, degrees, settings.random_intercept)
+        return search(model, sketch, visits, settings, threads)
 
     chosen = fit(settings.degrees)
     others: dict[int, Estimate | str] = {}
-    for groups in settings.compare:
+    for groups in sorted(set(settings.compare) - {settings.groups}):
         try:
             others[groups] = fit([degree] * groups)
         except InputError as error:
@@ -137,9 +142,12 @@ def _estimate(visits: Visits, settings: Settings) -> tuple[Estimate, dict[int, E
 
 
 def _summarise(
-    chosen: Estimate, others: dict[int, Estimate | str], visits: Visits, settings: Settings
+    chosen: Estimate,
+    others: dict[int, Estimate | str],
+    visits: Visits,
+    settings: TrajectorySettings,
 ) -> TrajectoryFit:
-    names = list(settings.names)
+    names = settings.group_names
     estimates = others | {len(names): chosen}
     assignments = tables.assignments_table(chosen, names)
     groups = tables.groups_table(chosen, names)

@@ -3,8 +3,9 @@
 import numpy as np
 
 from graysift.errors import InputError
-from graysift.trajectories.cohort import Limits, Scale
+from graysift.trajectories.cohort import Scale
 from graysift.trajectories.model import Model
+from graysift.trajectories.settings import Limits
 from graysift.trajectories.solution import Solution
 from graysift.trajectories.visits import Visits
 

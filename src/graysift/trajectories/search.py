@@ -17,7 +17,7 @@ from graysift.trajectories.identification import (
     refuse_oversized,
 )
 from graysift.trajectories.model import Model, Parameters
-from graysift.trajectories.settings import Settings
+from graysift.trajectories.settings import TrajectorySettings
 from graysift.trajectories.solution import Solution
 from graysift.trajectories.starts import Sketch, draw_starts, vary
 from graysift.trajectories.visits import Visits
@@ -49,7 +49,9 @@ class Estimate:
         return -2 * self.log_likelihood + 2 * self.solution.model.size
 
 
-def search(model: Model, sketch: Sketch, visits: Visits, settings: Settings) -> Estimate:
+def search(
+    model: Model, sketch: Sketch, visits: Visits, settings: TrajectorySettings, threads: int
+) -> Estimate:
     """Climb from every start, then polish and check the highest summit.
 
     With limits, the likelihood may creep up for ever as a curve runs off beyond one. A true
@@ -57,7 +59,7 @@ def search(model: Model, sketch: Sketch, visits: Visits, settings: Settings) -> 
     start happened to run off.
     """
     refuse_oversized(model)
-    summits, fresh = _explore(model, sketch, settings)
+    summits, fresh = _explore(model, sketch, settings, threads)
     heights = summits.log_likelihood
     top, refusal = None, None
     for start, better_degrees in _candidates(model, summits, visits, settings):
@@ -71,7 +73,7 @@ def search(model: Model, sketch: Sketch, visits: Visits, settings: Settings) -> 
             if model.cohort.is_censored:
                 continue
             break
-        solution = Solution(model, theta, visits, settings.limits)
+        solution = Solution(model, theta, visits, settings.bounds)
         refuse_degenerate(solution)
         # A variation that only falls back to where it came from confirms nothing.
         at_best = np.abs(heights - heights[start]) < SAME_OPTIMUM
@@ -89,7 +91,9 @@ def search(model: Model, sketch: Sketch, visits: Visits, settings: Settings) -> 
     raise refusal
 
 
-def _explore(model: Model, sketch: Sketch, settings: Settings) -> tuple[Summits, int]:
+def _explore(
+    model: Model, sketch: Sketch, settings: TrajectorySettings, threads: int
+) -> tuple[Summits, int]:
     """The summits of all starts, and how many of them were fresh, not variations on the best."""
     # One group has one maximum. Each number of groups has a stream of its own, so that
     # comparing with other numbers changes nothing.
@@ -99,11 +103,11 @@ def _explore(model: Model, sketch: Sketch, settings: Settings) -> tuple[Summits,
     starts = draw_starts(model, sketch, fresh, rng)
     if np.ptp(model.degrees):
         starts.curves[::2] = sketch.in_order(starts.curves[::2], settings.order_by)
-    summits = _climb_all(model, sketch, starts, settings.threads)
+    summits = _climb_all(model, sketch, starts, threads)
     if fresh < count:
         best = summits.theta[summits.log_likelihood.argmax()]
         variations = vary(model, sketch, best, count - fresh, rng)
-        summits = Summits.join([summits, _climb_all(model, sketch, variations, settings.threads)])
+        summits = Summits.join([summits, _climb_all(model, sketch, variations, threads)])
     return summits, fresh
 
 
@@ -116,14 +120,14 @@ def _climb_all(model: Model, sketch: Sketch, starts: Parameters, threads: int) -
 
 
 def _candidates(
-    model: Model, summits: Summits, visits: Visits, settings: Settings
+    model: Model, summits: Summits, visits: Visits, settings: TrajectorySettings
 ) -> Iterator[tuple[int, list[int] | None]]:
     """From the highest down, the summits whose ordered groups have the degrees asked for.
 
     With each comes the order of degrees at the very highest, if that differs and fits better.
     """
     ranked = np.argsort(-summits.log_likelihood, kind="stable")
-    highest = Solution(model, summits.theta[ranked[0]], visits, settings.limits)
+    highest = Solution(model, summits.theta[ranked[0]], visits, settings.bounds)
     refuse_degenerate(highest)
     if not np.ptp(model.degrees):
         yield from ((start, None) for start in ranked)
@@ -132,7 +136,7 @@ def _candidates(
     asked, best = model.degrees.tolist(), model.degrees[highest.order(settings.order_by)].tolist()
     found = False
     for start in ranked:
-        solution = Solution(model, summits.theta[start], visits, settings.limits)
+        solution = Solution(model, summits.theta[start], visits, settings.bounds)
         if (
             solution.counts.all()
             and list(model.degrees[solution.order(settings.order_by)]) == asked

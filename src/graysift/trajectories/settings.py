@@ -1,120 +1,79 @@
-"""The options of a fit, checked before any data is touched."""
+"""The settings of a fit, checked in the same way for the config and for Python."""
 
-import os
-from collections.abc import Iterable
-from dataclasses import dataclass
-from math import inf, isnan
-from numbers import Integral, Real
-from typing import Any
+from math import inf
+from typing import Annotated, Any, Literal, Self
 
-from graysift.errors import InputError
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from graysift.settings import Count, Section, Texts, as_list
 from graysift.study.group_names import default_names
-from graysift.trajectories.cohort import Limits
 
 MOST_GROUPS = 20
 MOST_DEGREE = 5
-MOST_STARTS = 10_000
+
+Limits = tuple[float, float]
+"""Floor and ceiling; infinite where there is none."""
+Groups = Annotated[Count, Field(ge=1, le=MOST_GROUPS)]
 
 
-@dataclass(frozen=True)
-class Settings:
-    """The arguments of `fit_trajectories` that describe the model and the search."""
+class TrajectorySettings(Section):
+    """The model, and the search for its best fit."""
 
-    degrees: tuple[int, ...]
-    names: tuple[str, ...]
-    limits: Limits
-    random_intercept: bool
-    compare: tuple[int, ...]
-    order_by: str
-    starts: int
-    seed: int
-    threads: int
+    groups: Groups = 3
+    degree: Count | list[Count] = 2
+    limits: tuple[float | None, float | None] = (None, None)
+    random_intercept: bool = False
+    membership: Annotated[list[Any], BeforeValidator(as_list)] = []
+    compare: Annotated[list[Groups], BeforeValidator(as_list)] = []
+    order_by: Literal["level", "change"] = "level"
+    names: Texts | None = None
+    align: Literal["first_visit"] | None = None
+    starts: Count = Field(150, ge=1, le=10_000)
+    seed: Count = Field(0, ge=0)
 
+    @property
+    def degrees(self) -> list[int]:
+        return self.degree if isinstance(self.degree, list) else [self.degree] * self.groups
 
-def check_settings(
-    *,
-    groups: Any,
-    degree: Any,
-    names: Any,
-    limits: Any,
-    random_intercept: Any,
-    compare: Any,
-    order_by: Any,
-    starts: Any,
-    seed: Any,
-    threads: Any,
-) -> Settings:
-    groups = _whole("groups", groups, 1, MOST_GROUPS)
-    bounds = _limits(limits)
-    if random_intercept not in (True, False):
-        raise InputError(f"`random_intercept` must be true or false, not {random_intercept!r}.")
-    if random_intercept and bounds != (-inf, inf):
-        raise InputError("`random_intercept` cannot be combined with `limits`. Drop one of them.")
-    if order_by not in ("level", "change"):
-        raise InputError(f"`order_by` must be `level` or `change`, not {order_by!r}.")
-    compared = {_whole("compare", count, 1, MOST_GROUPS) for count in as_list(compare)}
-    return Settings(
-        degrees=_degrees(degree, groups),
-        names=_names(names, groups),
-        limits=bounds,
-        random_intercept=bool(random_intercept),
-        compare=tuple(sorted(compared - {groups})),
-        order_by=order_by,
-        starts=_whole("starts", starts, 1, MOST_STARTS),
-        seed=_whole("seed", seed, 0, 2**64),
-        threads=(os.cpu_count() or 1) if threads is None else _whole("threads", threads, 1, 4096),
-    )
+    @property
+    def group_names(self) -> list[str]:
+        return self.names or list(default_names(self.groups))
 
+    @property
+    def bounds(self) -> Limits:
+        floor, ceiling = self.limits
+        return -inf if floor is None else floor, inf if ceiling is None else ceiling
 
-def is_list(value: Any) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str)
+    @field_validator("degree")
+    @classmethod
+    def _usable_degrees(cls, degree: Any) -> Any:
+        if not all(0 <= each <= MOST_DEGREE for each in as_list(degree)):
+            raise ValueError(f"should be from 0 to {MOST_DEGREE}, not `{degree}`")
+        return degree
 
-
-def as_list(value: Any) -> list[Any]:
-    """An option that may be given as nothing, one item or several."""
-    if value is None:
-        return []
-    return list(value) if is_list(value) else [value]
-
-
-def _whole(option: str, value: Any, least: int, most: int) -> int:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Integral)
-        or not least <= int(value) <= most
-    ):
-        raise InputError(f"`{option}` takes whole numbers from {least} to {most:,}, not {value!r}.")
-    return int(value)
-
-
-def _degrees(degree: Any, groups: int) -> tuple[int, ...]:
-    degrees = list(degree) if is_list(degree) else [degree] * groups
-    if len(degrees) != groups:
-        raise InputError(
-            f"`degree` lists {len(degrees)} degrees for {groups} groups. "
-            "Give one number, or one for each group."
+    @field_validator("limits", mode="wrap")
+    @classmethod
+    def _floor_then_ceiling(cls, given: Any, as_numbers: Any) -> Any:
+        ends = [None if end in (-inf, inf) else end for end in as_list(given)]
+        if len(ends) == 2:
+            floor, ceiling = as_numbers(ends)
+            if floor is None or ceiling is None or floor < ceiling:
+                return floor, ceiling
+        raise ValueError(
+            f"should be a floor and a higher ceiling, not `{given}`. Either may be null (None in "
+            "Python), as in [null, 30]"
         )
-    return tuple(_whole("degree", each, 0, MOST_DEGREE) for each in degrees)
 
-
-def _names(names: Any, groups: int) -> tuple[str, ...]:
-    if names is None:
-        return default_names(groups)
-    given = tuple(str(name) for name in as_list(names))
-    if len(given) != groups or len(set(given)) != groups or not all(map(str.strip, given)):
-        raise InputError(f"`names` must be {groups} different names, one a group, not {names!r}.")
-    return given
-
-
-def _limits(limits: Any) -> Limits:
-    pair = [None, None] if limits is None else as_list(limits)
-    numbers = all(end is None or (isinstance(end, Real) and not isnan(end)) for end in pair)
-    if len(pair) == 2 and numbers:
-        floor = -inf if pair[0] is None else float(pair[0])
-        ceiling = inf if pair[1] is None else float(pair[1])
-        if floor < ceiling:
-            return floor, ceiling
-    raise InputError(
-        f"`limits` must be a floor and a higher ceiling, not {limits!r}. "
-        "Either may be null (None in Python), as in [null, 30]."
-    )
+    @model_validator(mode="after")
+    def _one_for_each_group(self) -> Self:
+        groups, names = self.groups, self.names
+        if len(self.degrees) != groups:
+            raise ValueError(
+                f"`degree` lists {len(self.degrees)} degrees for {groups} groups. "
+                "Give one number, or one for each group"
+            )
+        if names is not None and not len(names) == len({n.strip() for n in names} - {""}) == groups:
+            raise ValueError(f"`names` must be {groups} different names, one a group, not {names}")
+        if self.random_intercept and self.limits != (None, None):
+            raise ValueError("`random_intercept` cannot be combined with `limits`. Drop one")
+        return self

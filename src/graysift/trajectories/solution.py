@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr
 
-from graysift.trajectories.cohort import Limits
 from graysift.trajectories.model import Model
+from graysift.trajectories.settings import Limits
 from graysift.trajectories.visits import Visits
 
 

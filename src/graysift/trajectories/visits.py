@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype, is_numeric_dtype
+from pandas.api.types import infer_dtype, is_list_like, is_numeric_dtype
 
 from graysift import limits as size_limits
 from graysift.errors import InputError, listing, some, suggestion
-from graysift.trajectories.cohort import Limits
+from graysift.settings import as_list
 from graysift.trajectories.membership import design_matrix, values_by_person
-from graysift.trajectories.settings import as_list, is_list
+from graysift.trajectories.settings import Limits
 
 YEAR = pd.Timedelta(days=365.25)
 WIDE_ENTRY = 0.25  # first visits that span more than this part of the time axis earn a note
@@ -51,13 +51,11 @@ def read_visits(
     align: str | None,
 ) -> Visits:
     """Check and tidy the table. The result does not depend on the order of its rows."""
-    if align not in (None, "first_visit"):
-        raise InputError(f"`align` must be `first_visit` or left out, not {align!r}.")
     if not isinstance(table, pd.DataFrame):
         raise InputError(f"`visits` must be a pandas DataFrame, not a {type(table).__name__}.")
     owner, ids = pd.factorize(_column(table, subject, "subject"), sort=True)
     size_limits.refuse_past(size_limits.PEOPLE, len(ids), "people", "visits", "Fit a sample.")
-    columns = {name: _column(table, name, "membership") for name in as_list(membership)}
+    columns = {name: _column(table, name, "membership") for name in membership}
     traits = values_by_person(columns, owner, ids)
 
     raw_times, scores = _stack(table, time, score)
@@ -77,7 +75,7 @@ def read_visits(
     _refuse_outside(limits, ids, person[used], scores[used], _name(score, "score"))
 
     # In a wide table, a wave without time and score is a visit that never took place.
-    no_wave = np.isnan(times) & np.isnan(scores) & is_list(score)
+    no_wave = np.isnan(times) & np.isnan(scores) & is_list_like(score)
     left_out = _left_out(ids, person[~used], reason[~used], ~no_wave[~used])
     notes = _left_out_notes(left_out)
     label = _name(time, "time")
@@ -110,7 +108,7 @@ def _column(table: pd.DataFrame, name: Any, option: str) -> pd.Series:
 
 def _name(columns: Any, otherwise: str) -> str:
     """A column's name, or the stem that wide columns share: `Age` for `Age_W1`, `Age_W2`."""
-    if not is_list(columns):
+    if not is_list_like(columns):
         return str(columns)
     stems = {str(name).rstrip("0123456789.-").rsplit("_", 1)[0] for name in columns}
     stem = stems.pop() if len(stems) == 1 else ""
@@ -120,12 +118,12 @@ def _name(columns: Any, otherwise: str) -> str:
 def _stack(table: pd.DataFrame, time: Any, score: Any) -> tuple[pd.Series, np.ndarray]:
     """Times as given and scores as numbers, one wave under another. A long table is one wave."""
     times, scores = as_list(time), as_list(score)
-    if is_list(time) != is_list(score) or len(times) != len(scores) or not scores:
+    if is_list_like(time) != is_list_like(score) or len(times) != len(scores) or not scores:
         raise InputError(
             "`time` and `score` must each name one column (a long table), or be lists of equal "
             f"length (a wide table). They give {len(times)} and {len(scores)}."
         )
-    if is_list(time) and all(isinstance(each, Real) for each in times):
+    if is_list_like(time) and all(isinstance(each, Real) for each in times):
         waves = [pd.Series(np.full(len(table), float(each))) for each in times]
     else:
         waves = [_column(table, name, "time") for name in times]
