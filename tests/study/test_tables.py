@@ -74,7 +74,8 @@ def test_workbook(tmp_path):
         ("", "empty"),
         ("id,age\n", "no rows"),
         ("id,age\na,7\nb,about 9\n", "line 3, column `age`: `about 9` is not a number"),
-        ("id,age\na,7\nb,inf\n", "infinite"),
+        ("id,age\na,7\nb,inf\n", "`inf` is not a number"),
+        ("id,age\na,7\nb,1e999\n", "infinite"),
         ("id\tage\na\t1,234\nb\t7\n", "ambiguous"),
         ("id\tage\na\t1.5\nb\t2.5\nc\t7,5\n", "decimal `,`"),
         ("id,age\na,71\nb,-9999\n", "-9999 looks like a code"),
@@ -147,6 +148,7 @@ def test_any_numbers_in_any_dialect(tmp_path_factory, values, dialect):
     )
     # The column `half` shows which mark is the decimal one.
     assert read_table(path, {"v": []}).numbers(["v"])[:, 0].tolist() == values
+    assert read_table(path, {"v": []}).floats("v") == values
 
 
 TEXT = st.text("=+-@'\"\t\n/\\.aA1é $<", min_size=1, max_size=6)

@@ -64,9 +64,8 @@ class NumberStyle:
         grouped = any(map(_runs_past_a_thousand, zip(*rows, strict=False)))
         return cls(decimal, certain=False, doubtful=grouped)
 
-    def for_float(self, text: str) -> str:
-        """`text` such that `float` reads its plain numbers as `read` would, and fails on others."""
-        text = text.replace("_", "?")
+    def with_points(self, text: str) -> str:
+        """`text` with decimal points for a plain parser, and spoilt where only `read` can tell."""
         if self.doubtful or self.decimal == ",":
             text = text.replace(".", "?")
         return text.replace(",", ".") if self.decimal == "," and not self.doubtful else text

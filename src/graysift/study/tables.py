@@ -4,9 +4,8 @@ Only `Table.numbers` imports NumPy, so that planning a study need not.
 """
 
 import math
-from array import array
 from bisect import bisect_right
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 from itertools import islice
@@ -35,6 +34,8 @@ if TYPE_CHECKING:
 EVERY_COLUMN = "*"
 MissingCodes = Mapping[str, Sequence[str]]
 """The codes that mean "missing", by column name or under `EVERY_COLUMN`."""
+Faults = dict[str, tuple[int, str]]
+"""By column, the row and text of its first cell that is no number."""
 
 
 def read_table(
@@ -113,12 +114,11 @@ class Table(TextTable):
 
     def numbers_and_faults(
         self, columns: Sequence[str]
-    ) -> tuple["ndarray", dict[str, tuple[int, str]]]:
-        """As `numbers`, with the row and text of each column's first cell that is no number."""
+    ) -> tuple["ndarray", Faults]:
+        """As `numbers`, but a cell that is no number is NaN and reported."""
         import numpy as np
 
-        flat, faults = self._parse(columns)
-        values = np.frombuffer(flat).reshape(len(self.lines), len(columns))
+        values, faults = self._parse(columns)
         for column, cells in zip(columns, values.T, strict=True):
             for code in self._numeric_codes(column):
                 cells[cells == code] = np.nan
@@ -135,14 +135,17 @@ class Table(TextTable):
         If all that matters is a value's side of each of `cuts`, a capped value such as `89+` is
         given as its cap, unless that side is in doubt.
         """
+        cells = self.text(column)
         caps = {} if cuts is None else self._caps(column, cuts)
-        flat, faults = self._parse([column], also_missing=caps)
-        for row, cell in faults.values():
-            raise self._not_a_number(row, column, cell)
-        declared = self._numeric_codes(column)
-        values = [math.nan if value in declared else value for value in flat]
+        declared, read = self._numeric_codes(column), {}
+        for cell in dict.fromkeys(cells):
+            number = math.nan if cell in caps else self._read(column, cell)
+            if number is None:
+                raise self._not_a_number(cells.index(cell), column, cell)
+            read[cell] = math.nan if number in declared else number
+        values = [read[cell] for cell in cells]
         self._judge(column, values, sorted(v for v in values if v == v), zero_is_real)
-        return list(map(caps.get, self.text(column), values)) if caps else values
+        return list(map(caps.get, cells, values))
 
     def _caps(self, column: str, cuts: Sequence[float]) -> dict[str, float]:
         cells = set(self.text(column)).difference(self.codes(column))
@@ -229,30 +232,31 @@ class Table(TextTable):
     def _numeric_codes(self, column: str) -> list[float]:
         return [float(code) for code in self.codes(column) if _is_float(code)]
 
-    def _parse(
-        self, columns: Sequence[str], also_missing: Collection[str] = ()
-    ) -> tuple["array[float]", dict[str, tuple[int, str]]]:
-        """The cells as floats, row after row, and each column's first cell that is no number."""
+    def _read(self, column: str, cell: str) -> float | None:
+        """NaN for a blank or a declared word, and `None` for any other cell that is no number."""
+        try:
+            return self._style.read(cell)
+        except ValueError:
+            return math.nan if cell.casefold() in map(str.casefold, self.codes(column)) else None
+
+    def _parse(self, columns: Sequence[str]) -> tuple["ndarray", Faults]:
+        import numpy as np
+        from fastnumbers import try_array
+
         positions = [self._position(column) for column in columns]
         # The extra place makes `itemgetter` give a tuple even for one column.
         pick, splits = itemgetter(*positions, 0), max(positions, default=0) + 1
-        values, faults = array("d"), dict[str, tuple[int, str]]()
+        values, faults = np.empty((len(self.lines), len(columns))), Faults()
         for row, record in enumerate(self._records if columns else ()):
-            cells = iter(pick(self._style.for_float(record).split(JOINT, splits))[:-1])
-            written: list[str] = []
-            while len(values) < (row + 1) * len(columns):
-                try:
-                    values.extend(map(float, cells))
-                except ValueError:  # `extend` keeps what it has read, and `cells` goes on.
-                    at, written = len(values) % len(columns), written or record.split(JOINT, splits)
-                    column, cell = columns[at], clean(written[positions[at]])
-                    try:
-                        values.append(self._style.read(cell))
-                    except ValueError:
-                        values.append(math.nan)
-                        declared = map(str.casefold, self.codes(column))
-                        if cell not in also_missing and cell.casefold() not in declared:
-                            faults.setdefault(column, (row, cell))
+            cells = pick(self._style.with_points(record).split(JOINT, splits))[:-1]
+            try_array(cells, values[row], on_fail=math.inf)
+            odd = np.isinf(values[row]).nonzero()[0].tolist()
+            written = record.split(JOINT, splits) if odd else []
+            for at in odd:
+                cell = clean(written[positions[at]])
+                values[row, at] = number = self._read(columns[at], cell)
+                if number is None:
+                    faults.setdefault(columns[at], (row, cell))
         return values, faults
 
     def _not_a_number(self, row: int, column: str, cell: str) -> InputError:
