@@ -88,6 +88,7 @@ def test_workbook(tmp_path):
         ('id,age,note\na,7,\nb,8,"odd\nc,9,\nd,9,\n', "line 3: an unclosed quote"),
         ('id,note,age\na,"odd,7\nb,,8\nc,5",9\nd,,9\n', "line 2: an unclosed quote"),
         ("id;age\na;1.005\nb;881\n", "`1.005` is ambiguous"),
+        ("id;age;version\na;1.005;7.1\nb;881;7.1\n", "`1.005` is ambiguous"),
         ("id;age\na;1,005\nb;881\n", "`1,005` is ambiguous"),
         ("id\tage\na\t1.005\nb\t881\n", "`1.005` is ambiguous"),
         ("id,age,age\na,1,2\n", "2 columns are named `age`"),
@@ -130,6 +131,14 @@ def test_ambiguous_dates_need_a_format(table):
     with pytest.raises(InputError, match="day or the month first"):
         opened.dates(["day"])
     assert opened.dates(["day"], "%d/%m/%Y")[0][0] == datetime(2020, 2, 1)
+
+
+def test_a_spreadsheets_serial_dates_are_not_guessed_at(table):
+    opened = table("id,day\na,42866\na,43056\n")
+    assert opened.holds_dates("day")
+    with pytest.raises(InputError, match="date_format: spreadsheet"):
+        opened.dates(["day"])
+    assert opened.dates(["day"], "spreadsheet") == [[datetime(2017, 5, 11), datetime(2017, 11, 17)]]
 
 
 def test_ids_are_text():

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import chain
 
 BLANKS = frozenset({"", "n/a", "na", "nan", "#n/a", "null", "."})
@@ -54,15 +54,18 @@ class NumberStyle:
             mark: sum(bool(spelling.fullmatch(cell)) for cell in telling[:10_000])
             for mark, spelling in _SPELLINGS.items()
         }
+        grouped = map(_runs_past_a_thousand, zip(*rows, strict=False))
         if votes["."] or votes[","]:
-            return cls(max(votes, key=votes.__getitem__), certain=not all(votes.values()))
+            decimal = max(votes, key=votes.__getitem__)
+            # A version such as `7.1` says little about the volumes beside it.
+            doubtful = separator == ";" and decimal == "." and any(grouped)
+            return cls(decimal, not all(votes.values()), doubtful)
         marks = {cell[-4] for cell in marked if _EITHER_WAY.fullmatch(cell)}
         if separator in ("", ",") or not marks:
             return cls(".", certain=False)
         # Semicolons come from places where the comma is decimal, and the point marks thousands.
         decimal = "," if separator == ";" else "."
-        grouped = any(map(_runs_past_a_thousand, zip(*rows, strict=False)))
-        return cls(decimal, certain=False, doubtful=grouped)
+        return cls(decimal, certain=False, doubtful=any(grouped))
 
     def with_points(self, text: str) -> str:
         """`text` with decimal points for a plain parser, and spoilt where only `read` can tell."""
@@ -103,7 +106,9 @@ def _runs_past_a_thousand(column: Sequence[str]) -> bool:
     """Whether a column has the like of `1.005` beside the like of `881`."""
     cells = [cell.strip().lstrip("+-") for cell in column]
     hundreds = any(len(cell) == 3 and cell.isdigit() for cell in cells)
-    return hundreds and any(len(cell) < 7 and _EITHER_WAY.fullmatch(cell) for cell in cells)
+    marked = [cell for cell in cells if is_numeral(cell) and not cell.isdigit()]
+    either_way = all(map(_EITHER_WAY.fullmatch, marked))
+    return hundreds and either_way and any(len(cell) < len("123.456") for cell in marked)
 
 
 def as_cap(cell: str, style: NumberStyle) -> tuple[float, float] | None:
@@ -124,7 +129,7 @@ def as_cap(cell: str, style: NumberStyle) -> tuple[float, float] | None:
 def way_out(cell: str, style: NumberStyle, otherwise: str) -> str:
     """What to do with a cell that is no number. To call a capped one missing biases the rest."""
     if is_numeral(cell):
-        return "Save the table with one decimal mark and no thousands marks, or as .xlsx."
+        return "Use one decimal mark and no thousands marks, or save true numbers in an .xlsx."
     if as_cap(cell, style) is None:
         return f"Write a plain number such as 1234.5, or {otherwise}."
     return (
@@ -147,12 +152,21 @@ def mostly_numbers(cells: Iterable[str], style: NumberStyle) -> bool:
 _DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y")
 _NAMED_DAYS = ("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d%b%Y", "%b %d, %Y", "%B %d, %Y")
 DATE_FORMATS = (*_DAYS, *_NAMED_DAYS)
+SERIAL = "spreadsheet"
+_DAY_ZERO = datetime(1899, 12, 30)
 _CLOCK = re.compile(r"[T ]\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?[AP]M|Z|[-+]\d\d:?\d\d)?$")
 _COMPACT_DAY = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 
 
+def is_serial_day(cell: str) -> bool:
+    """Whether the cell is like a spreadsheet's number for a day between 1982 and 2064."""
+    return len(cell) == 5 and cell.isdecimal() and 30_000 < int(cell) < 60_000
+
+
 def as_date(cell: str, formats: Sequence[str] = DATE_FORMATS) -> dict[str, datetime]:
     """The cell's day under each of `formats` that fits it. A time of day is ignored."""
+    if SERIAL in formats:
+        return {SERIAL: _DAY_ZERO + timedelta(int(cell))} if is_serial_day(cell) else {}
     if _COMPACT_DAY.fullmatch(cell) and formats is DATE_FORMATS:
         formats = ("%Y%m%d",)
     days = {}

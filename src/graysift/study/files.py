@@ -41,9 +41,9 @@ def find_files(
     wild = "".join("*" if piece == SUBJECT else piece for piece in _PIECES.split(expanded))
     # Runs of stars must not turn into `**` by accident.
     wild = "/".join(p if p == "**" else re.sub(r"\*+", "*", p) for p in wild.split("/"))
-    names = set(_glob(study.folder, wild))
+    names = sorted(set(_glob(study.folder, wild)))
     images = {name for name in names if ".img" in name}
-    names = sorted(n for n in names if ".hdr" not in n or n.replace(".hdr", ".img") not in images)
+    names = [n for n in names if ".hdr" not in n or n.replace(".hdr", ".img") not in images]
     matches, unclaimed = _claim(expanded, names, study.ids)
 
     several = [f"{p}: {', '.join(matches[p])}" for p in people if len(matches.get(p, ())) > 1]

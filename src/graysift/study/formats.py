@@ -13,12 +13,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from graysift import limits
 from graysift.errors import InputError
 
 Row = tuple[int, list[str]]
 """A line number and that line's cells."""
 
 LONGEST_LINE = 20_000_000
+MOST_COLUMNS = 1_000_000
 _WORKBOOKS = (".xlsx", ".xlsm")
 _PACKAGES = {".sav": "SPSS", ".zsav": "SPSS", ".dta": "Stata", ".sas7bdat": "SAS", ".xpt": "SAS"}
 _MARKUP = {".json": "JSON", ".xml": "XML", ".html": "HTML", ".htm": "HTML"}
@@ -127,6 +129,7 @@ def _text_rows(path: Path, separator: str) -> Iterator[Row]:
                     f'{path}, line {line}: an unclosed quote (") takes the rows down to line '
                     f"{reader.line_num} into one cell. Close or remove it."
                 )
+            limits.refuse_past(MOST_COLUMNS, len(cells), "columns", path, "Split the table.")
             if _has_content(cells):
                 yield line, cells
             line = reader.line_num + 1

@@ -17,9 +17,11 @@ from graysift.errors import InputError
 from graysift.study.cells import (
     BLANKS,
     DATE_FORMATS,
+    SERIAL,
     NumberStyle,
     as_cap,
     as_date,
+    is_serial_day,
     mostly_numbers,
     settle_dates,
     way_out,
@@ -36,6 +38,10 @@ MissingCodes = Mapping[str, Sequence[str]]
 """The codes that mean "missing", by column name or under `EVERY_COLUMN`."""
 Faults = dict[str, tuple[int, str]]
 """By column, the row and text of its first cell that is no number."""
+_SERIAL_ADVICE = (
+    f"If it is a spreadsheet's number for one, set `date_format: {SERIAL}`. If it is an age in "
+    "days, give it in years."
+)
 
 
 def read_table(
@@ -112,9 +118,7 @@ class Table(TextTable):
             raise self._not_a_number(row, column, cell)
         return values
 
-    def numbers_and_faults(
-        self, columns: Sequence[str]
-    ) -> tuple["ndarray", Faults]:
+    def numbers_and_faults(self, columns: Sequence[str]) -> tuple["ndarray", Faults]:
         """As `numbers`, but a cell that is no number is NaN and reported."""
         import numpy as np
 
@@ -157,9 +161,9 @@ class Table(TextTable):
         }
 
     def holds_dates(self, column: str, date_format: str | None = None) -> bool:
-        cells = list(islice(filter(None, self.categories(column)), 20))
-        dated = sum(bool(as_date(cell)) for cell in cells)
-        return date_format is not None or dated > len(cells) / 2
+        cells = list(filter(None, self.categories(column)))
+        dated = sum(bool(as_date(cell)) for cell in cells[:20]) > len(cells[:20]) / 2
+        return date_format is not None or dated or (bool(cells) and all(map(is_serial_day, cells)))
 
     def dates(
         self, columns: Sequence[str], date_format: str | None = None
@@ -174,6 +178,8 @@ class Table(TextTable):
                     readings[cell] = as_date(cell, formats)
                     if not readings[cell]:
                         advice = "Write it like 2024-01-31, or set `date_format:`."
+                        if is_serial_day(cell):
+                            advice = _SERIAL_ADVICE
                         raise self.error(row, column, f"`{cell}` is not a date. {advice}")
         try:
             days = settle_dates(readings)
