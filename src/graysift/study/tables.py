@@ -9,7 +9,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 from itertools import islice
-from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -87,18 +86,18 @@ class Table(TextTable):
 
     def without_numbers(self, columns: Sequence[str]) -> dict[str, set[str]]:
         """Those of `columns` in which no cell is a number, each with its different cells."""
-        positions = {column: self._position(column) for column in columns}
         seen: dict[str, set[str]] = {column: set() for column in columns}
+        pick = None
         for record in self._records:
             if not seen:
                 break
-            cells = record.split(JOINT, max(map(positions.__getitem__, seen)) + 1)
-            for column in list(seen):
-                cell = clean(cells[positions[column]])
-                if cell not in seen[column] and self._number_or_none(cell) is not None:
-                    del seen[column]
-                else:
+            pick = pick or self._picker(list(seen))
+            for column, cell in zip(list(seen), map(clean, pick(record)), strict=True):
+                if cell in seen[column] or self._number_or_none(cell) is None:
                     seen[column].add(cell)
+                else:
+                    del seen[column]
+                    pick = None
         return seen
 
     def words_only(self, columns: Sequence[str]) -> list[str]:
@@ -249,17 +248,16 @@ class Table(TextTable):
         import numpy as np
         from fastnumbers import try_array
 
-        positions = [self._position(column) for column in columns]
-        # The extra place makes `itemgetter` give a tuple even for one column.
-        pick, splits = itemgetter(*positions, 0), max(positions, default=0) + 1
         values, faults = np.empty((len(self.lines), len(columns))), Faults()
-        for row, record in enumerate(self._records if columns else ()):
-            cells = pick(self._style.with_points(record).split(JOINT, splits))[:-1]
-            try_array(cells, values[row], on_fail=math.inf)
+        if not columns:
+            return values, faults
+        pick = self._picker(columns)
+        for row, record in enumerate(self._records):
+            try_array(pick(self._style.with_points(record)), values[row], on_fail=math.inf)
             odd = np.isinf(values[row]).nonzero()[0].tolist()
-            written = record.split(JOINT, splits) if odd else []
+            written = pick(record) if odd else ()
             for at in odd:
-                cell = clean(written[positions[at]])
+                cell = clean(written[at])
                 values[row, at] = number = self._read(columns[at], cell)
                 if number is None:
                     faults.setdefault(columns[at], (row, cell))

@@ -1,7 +1,8 @@
 """A table as text: its header, and its rows without the lines around them that are no data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
+from operator import itemgetter
 from pathlib import Path
 
 from graysift.errors import InputError, some, suggestion
@@ -59,8 +60,8 @@ class TextTable:
 
     def text(self, column: str) -> list[str]:
         """The column as written, less padding. Nothing counts as missing: `NA` can be an ID."""
-        at = self._position(column)
-        return [clean(record.split(JOINT, at + 1)[at]) for record in self._records]
+        pick = self._picker([column])
+        return [clean(pick(record)[0]) for record in self._records]
 
     def keep(self, rows: Sequence[int]) -> None:
         """Forget all but these rows."""
@@ -71,6 +72,17 @@ class TextTable:
 
     def error(self, row: int, column: str, cause: str) -> InputError:
         return InputError(f"{self.name}, line {self.lines[row]}, column `{column}`: {cause}")
+
+    def _picker(self, columns: Sequence[str]) -> Callable[[str], Sequence[str]]:
+        """From a row's record to these columns' cells, splitting no further than it must."""
+        places, width = [self._position(column) for column in columns], len(self.columns)
+        split, splits = str.split, max(places) + 1
+        if width - min(places) < splits:
+            split, splits = str.rsplit, width - min(places)
+            places = [place - width for place in places]
+        # The extra place makes `itemgetter` give a tuple even for one column.
+        take = itemgetter(*places, 0)
+        return lambda record: take(split(record, JOINT, splits))[:-1]
 
     def _position(self, name: str) -> int:
         """Where a column is, for reading its values."""
