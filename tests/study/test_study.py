@@ -90,6 +90,13 @@ def test_one_long_table_is_both_participants_and_visits(study):
     assert made.source("v.csv").open(made.folder)[0].floats("y") == [1, 2, 3, 4]
 
 
+def test_a_header_is_read_without_the_rest(study):
+    made = study(visits="Wave 1\nid,Score\n" + "a,1\n" * 200 + 'b,"2\nc,3\nd,4\n')
+    assert made.source("v.csv").header(made.folder).find("score") == "Score"
+    with pytest.raises(InputError, match="line 203: an unclosed quote"):
+        made.source("v.csv").open(made.folder)
+
+
 def test_ids_in_a_config_stay_text(tmp_path):
     ids = ["1001-22-33", "2001-02-03", "007", "1_000", "1:30", "no"]
     text = f"participants: p.csv\nexclude: [{', '.join(ids)}]"

@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from graysift.study.formats import read_grid
 from graysift.study.ids import drop_placeholders
 from graysift.study.tables import Table, read_table
+from graysift.study.text_table import Header
 
 
 @dataclass(frozen=True)
@@ -19,9 +21,17 @@ class TableSource:
     dropped_ids: list[str] = field(default_factory=list)
     """These IDs are placeholders if they repeat, and their rows are then not read."""
 
+    @property
+    def _id_columns(self) -> list[str]:
+        return [self.id_column] if self.id_column else self.usual_id_columns
+
+    def header(self, folder: Path) -> Header:
+        """The table's columns, without reading a large text file to its end."""
+        return Header(read_grid(folder / Path(self.path).expanduser()), self._id_columns)
+
     def open(self, folder: Path) -> tuple[Table, str]:
         """The table, and the name of its ID column."""
-        names = [self.id_column] if self.id_column else self.usual_id_columns
+        names = self._id_columns
         table = read_table(folder / Path(self.path).expanduser(), self.missing, names)
         found = next(filter(None, map(table.find, names)), None)
         id_column = found or self.id_column or table.columns[0]

@@ -20,6 +20,7 @@ from graysift.study.ids import (
 from graysift.study.labels import match_label, read_labels
 from graysift.study.sources import TableSource
 from graysift.study.tables import EVERY_COLUMN, Table
+from graysift.study.text_table import Header
 from graysift.study.where import IsNot, Range, Where
 
 
@@ -190,9 +191,8 @@ class Study:
             return
 
         @cache
-        def opened(written: str) -> Table:
-            own = written == self.config.participants
-            return self.participants if own else self.source(written).open(self.folder)[0]
+        def opened(written: str) -> Header:
+            return self.source(written).header(self.folder)
 
         tables = self.tables()
         for key, entry in self.config.missing.items():

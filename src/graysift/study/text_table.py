@@ -7,23 +7,20 @@ from pathlib import Path
 
 from graysift.errors import InputError, some, suggestion
 from graysift.study import layout
-from graysift.study.formats import Row, first_few, read_grid
+from graysift.study.formats import Grid, Row, first_few, read_grid
 from graysift.study.layout import clean, folded
 
 JOINT = "\x1f"
 _MOST_REMARKS = 5
 
 
-class TextTable:
-    """The file is read once. Columns are found whatever their letter case."""
+class Header:
+    """A table's columns, from its first rows alone. They are found whatever their letter case."""
 
-    def __init__(self, path: Path, expected: Sequence[str]) -> None:
-        grid = read_grid(path)
-        self.path, self.name, self._separator = path, grid.name, grid.separator
-        self.notes: list[str] = []
-        """The lines that were skipped, for the user to know."""
-        rows = iter(grid.rows)
+    def __init__(self, grid: Grid, expected: Sequence[str]) -> None:
+        self.name, rows = grid.name, iter(grid.rows)
         sample = first_few(rows, lambda row: len(row[1]))
+        self._unread = chain(sample, rows)
         self._header_line, header = layout.find_header(self.name, sample, expected)
         self.columns = [clean(name) for name in header]
         while self.columns and not self.columns[-1]:
@@ -32,11 +29,43 @@ class TextTable:
         for position, name in enumerate(self.columns):
             self._positions.setdefault(folded(name), []).append(position)
 
+    def find(self, name: str) -> str | None:
+        """The column's name as the file spells it, if it is there."""
+        return self.spelling(name) if folded(name) in self._positions else None
+
+    def spelling(self, name: str) -> str:
+        """As `find`, for a column that must be there."""
+        return self.columns[self._place(name)]
+
+    def _place(self, name: str) -> int:
+        alike = self._positions.get(folded(name), [])
+        positions = [i for i in alike if self.columns[i] == name] or alike
+        if len(positions) > 1:
+            raise InputError(
+                f"{self.name}: {len(positions)} columns are named `{name}`. Rename one."
+            )
+        if not positions:
+            raise InputError(
+                f"{self.name}: there is no column `{name}`.{suggestion(name, self.columns)} The "
+                f"header (line {self._header_line}) has: {some(self.columns)}."
+            )
+        return positions[0]
+
+
+class TextTable(Header):
+    """The file is read once."""
+
+    def __init__(self, path: Path, expected: Sequence[str]) -> None:
+        grid = read_grid(path)
+        super().__init__(grid, expected)
+        self.path, self._separator = path, grid.separator
+        self.notes: list[str] = []
+        """The lines that were skipped, for the user to know."""
         self.lines: list[int] = []
         """Each row's line number in the file."""
         self._records: list[str] = []
         """One string a row. One a cell would take many times the file's size in memory."""
-        for line, cells in chain(sample, rows):
+        for line, cells in self._unread:
             if line > self._header_line:
                 self.lines.append(line)
                 self._records.append(JOINT.join(cells))
@@ -45,14 +74,6 @@ class TextTable:
         named = (self._positions.get(folded(name)) for name in expected)
         self._skip_remarks(id_at=next(filter(None, named), [0])[0])
         self._square_up()
-
-    def find(self, name: str) -> str | None:
-        """The column's name as the file spells it, if it is there."""
-        return self.spelling(name) if folded(name) in self._positions else None
-
-    def spelling(self, name: str) -> str:
-        """As `find`, for a column that must be there."""
-        return self.columns[self._place(name)]
 
     def rows(self) -> Iterator[Row]:
         """Each row below the header, unparsed."""
@@ -87,20 +108,6 @@ class TextTable:
     def _position(self, name: str) -> int:
         """Where a column is, for reading its values."""
         return self._place(name)
-
-    def _place(self, name: str) -> int:
-        alike = self._positions.get(folded(name), [])
-        positions = [i for i in alike if self.columns[i] == name] or alike
-        if len(positions) > 1:
-            raise InputError(
-                f"{self.name}: {len(positions)} columns are named `{name}`. Rename one."
-            )
-        if not positions:
-            raise InputError(
-                f"{self.name}: there is no column `{name}`.{suggestion(name, self.columns)} The "
-                f"header (line {self._header_line}) has: {some(self.columns)}."
-            )
-        return positions[0]
 
     def _split(self, records: Sequence[str]) -> list[list[str]]:
         return first_few((record.split(JOINT) for record in records), len)
