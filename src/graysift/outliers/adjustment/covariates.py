@@ -93,7 +93,7 @@ def strata(
 ) -> np.ndarray:
     """Each person's stratum, numbered from 0. Labels may be permuted within a stratum.
 
-    Strata lie within blocks, hold 3 to 23 people of like propensity, and never separate people
+    Strata lie within blocks, hold 2 to 23 people of like propensity, and never separate people
     with the same covariates, so they do not depend on the order of the rows.
     """
     block = _block_codes(blocks, len(codes))
@@ -103,12 +103,16 @@ def strata(
     logits = propensity.fit(codes, terms, block)
     if propensity.overlap(logits) < LEAST_OVERLAP:
         raise InputError(_untestable(codes, covariates, blocks))
-    logits = propensity.refined(codes, logits, terms, block)
+    plain, whole = _terms(covariates, len(codes), squares=False), NEVER_HALVED
+    if propensity.is_small(plain, terms):
+        logits, terms, whole = propensity.shrunk(codes, plain, terms, block), plain, whole - 1
+    else:
+        logits = propensity.refined(codes, logits, terms, block)
     # Rounded, so that the last bits of the fit cannot tell equals apart.
     places = np.round(np.hstack([_principal_axes(logits), COVARIATE_WEIGHT * terms]), 9)
     stratum = np.empty(len(codes), dtype=np.intp)
     by_block = np.split(np.argsort(block, kind="stable"), np.cumsum(np.bincount(block))[:-1])
-    neighbours = (near for people in by_block for near in _neighbourhoods(places, people))
+    neighbours = (near for people in by_block for near in _neighbourhoods(places, people, whole))
     for number, people in enumerate(neighbours):
         stratum[people] = number
     return stratum
@@ -122,7 +126,7 @@ def _block_codes(blocks: pd.Series | None, n: int) -> np.ndarray:
     return np.zeros(n, dtype=np.intp) if blocks is None else pd.factorize(blocks)[0]
 
 
-def _terms(covariates: pd.DataFrame | None, n: int) -> np.ndarray:
+def _terms(covariates: pd.DataFrame | None, n: int, squares: bool = True) -> np.ndarray:
     """People × terms: each numeric covariate and its square, and an indicator per category."""
     columns = [np.empty((n, 0))]
     for name, column in () if covariates is None else covariates.items():
@@ -132,7 +136,7 @@ def _terms(covariates: pd.DataFrame | None, n: int) -> np.ndarray:
         if pd.api.types.is_numeric_dtype(column):
             numbers = column.to_numpy(dtype=float)
             z = (numbers - numbers.mean()) / numbers.std()
-            columns.append(np.column_stack([z, (z**2 - 1) / 2]))
+            columns.append(np.column_stack([z, (z**2 - 1) / 2] if squares else [z]))
         elif len(levels) > min(MOST_LEVELS, n // 2):
             raise InputError(
                 f"covariates: `{name}` is not numeric and has {len(levels):,} different values "
@@ -196,14 +200,17 @@ def _principal_axes(logits: np.ndarray) -> np.ndarray:
     return np.sqrt(2) * contrasts @ (axes * np.sign(largest))
 
 
-def _neighbourhoods(places: np.ndarray, people: np.ndarray) -> list[np.ndarray]:
-    """Halve `people` along their widest axis, again and again, never between equal places."""
+def _neighbourhoods(places: np.ndarray, people: np.ndarray, whole: int) -> list[np.ndarray]:
+    """Halve `people` along their widest axis, again and again, never between equal places.
+
+    A set of `whole` people or fewer is left whole.
+    """
     found, pending = [], [people]
     tolerated = SPREAD / len(places) ** 0.25
     while pending:
         people = pending.pop()
         spreads = np.round(places[people].std(axis=0), 9)
-        loose = len(people) > NEVER_HALVED and spreads.max() > tolerated
+        loose = len(people) > whole and spreads.max() > tolerated
         halved = loose or len(people) >= ALWAYS_HALVED
         lower = _lower_half(places[people, spreads.argmax()]) if halved else None
         if lower is None:

@@ -11,6 +11,8 @@ MOST_PRODUCTS = 40
 PEOPLE_PER_PRODUCT = 100
 LEAST_CHI_SQUARED = 4
 """Where terms or products are picked, their score test must be above this."""
+RIDGE = 20
+"""In `shrunk`, each term's effect is pulled towards 0 as if by this many people more."""
 
 
 def fit(codes: np.ndarray, terms: np.ndarray, block: np.ndarray) -> np.ndarray:
@@ -57,6 +59,27 @@ def refined(
     return logits if np.array_equal(model, terms) else fit(codes, model, block)
 
 
+def is_small(plain: np.ndarray, terms: np.ndarray) -> bool:
+    """Whether there are too few people to fit `terms`, and few enough `plain` ones to keep all."""
+    few_people = len(terms) < PEOPLE_PER_TERM * terms.shape[1]
+    return few_people and np.linalg.matrix_rank(plain - plain.mean(axis=0)) <= FEW_TERMS
+
+
+def shrunk(
+    codes: np.ndarray, plain: np.ndarray, terms: np.ndarray, block: np.ndarray
+) -> np.ndarray:
+    """Logits within blocks, from one ridge step on the `plain` terms and any telling others.
+
+    In a small sample a score test misses a true confounder half of the time, and its effect on the
+    spread then goes unmatched. Shrinking keeps every covariate without fitting much noise.
+    """
+    model = np.hstack([plain, _picked_terms(codes, terms, block)])
+    model = residuals(model / model.std(axis=0), model[:, :0], block, np.ones(len(codes)))
+    member = np.eye(codes.max() + 1)[codes]
+    effects = np.linalg.solve(model.T @ model + RIDGE * np.eye(model.shape[1]), model.T @ member)
+    return model @ effects / member.mean(axis=0)
+
+
 def _telling_terms(codes: np.ndarray, terms: np.ndarray, block: np.ndarray) -> np.ndarray:
     """All terms if they are few, or else those that score tests pick, one by one.
 
@@ -65,6 +88,10 @@ def _telling_terms(codes: np.ndarray, terms: np.ndarray, block: np.ndarray) -> n
     """
     if terms.shape[1] <= max(FEW_TERMS, len(codes) // PEOPLE_PER_TERM):
         return terms
+    return _picked_terms(codes, terms, block)
+
+
+def _picked_terms(codes: np.ndarray, terms: np.ndarray, block: np.ndarray) -> np.ndarray:
     kept = np.zeros(terms.shape[1], dtype=bool)
     while True:
         misses = _misses(codes, fit(codes, terms[:, kept], block))

@@ -27,8 +27,9 @@ def leverage(terms: np.ndarray, block: np.ndarray) -> np.ndarray:
 
 
 def _within(columns: np.ndarray, block: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    shares = weights / np.bincount(block, weights)[block]
-    block_means = sparse.csr_array((shares, (block, np.arange(len(block)))))
+    """Each column less its weighted mean in the block."""
+    shares, people = weights / np.bincount(block, weights)[block], len(block)
+    block_means = sparse.csc_array((shares, block, np.arange(people + 1)))
     columns = np.ascontiguousarray(columns)
     return columns - (block_means @ columns)[block]
 
