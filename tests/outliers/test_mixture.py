@@ -86,14 +86,3 @@ def test_unit_order_and_mirror_change_nothing(seed, power):
     order = rng.permutation(90)
     mirrored = statistic(-values[order] * 2.0**power, codes[order], ("down",))
     np.testing.assert_allclose(mirrored, statistic(values, codes, ("up",)), atol=2e-3)
-
-
-def test_estimates_recover_a_planted_subset():
-    values, codes = np.random.default_rng(0).normal(size=(1000, 20)), np.arange(1000) // 500
-    values[-100:] -= 4
-    probability, share, shift = Mixture(values, codes, ("down",)).describe()
-    assert share.mean() == pytest.approx(0.2, abs=0.04)
-    assert shift.mean() == pytest.approx(4, abs=0.3)
-    assert (probability[:500] == 0).all()
-    assert (probability[500:-100] > 0.5).mean() < 0.03
-    assert (probability[-100:] > 0.5).mean() > 0.9

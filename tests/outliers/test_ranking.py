@@ -260,6 +260,23 @@ def test_a_subset_is_found_among_far_more_columns_than_permutations():
     assert regions["finding"].tolist() == [True] * 2 + [False] * 5998
 
 
+def test_the_mixture_names_nobody_when_the_whole_group_moved():
+    values, groups = cohort(200, 4)
+    values.loc[groups == "case", "r1"] += 1.5
+    result = rank_regions(values, groups, **CASES_UP)
+    best = result.regions.iloc[0]
+    assert best[["region", "verdict", "n_outliers"]].tolist() == ["r1", "whole group", 0]
+    assert "mixture" not in set(result.outliers["method"])
+    assert result.effects["d"][0] == pytest.approx(1.5, abs=0.4)
+
+
+def test_a_later_edit_of_the_callers_table_does_not_reach_the_result():
+    values, groups = cohort()
+    result, before = rank_regions(values, groups, **CASES_UP), values.copy()
+    values.iloc[0, 0] = 99.0
+    pd.testing.assert_frame_equal(result.values, before)
+
+
 def test_with_few_regions_the_top_15_is_no_distinction():
     result = rank_regions(*cohort(regions=14), stability=5, **CASES_UP)
     assert result.regions[["n_methods_top", "top15_chance"]].isna().all(axis=None)

@@ -68,7 +68,7 @@ def test_statistics_and_outliers_equal_their_formulas_in_any_unit(sizes, directi
     for unit, offset in UNITS[:-1]:
         (panel,) = panels(values * unit + float(offset), codes, settings)
         statistics = panel.observed()
-        counts = panel.families[0].outliers().counts * ~np.isnan(statistics)[:, None]
+        counts = panel.families[0].counts() * ~np.isnan(statistics)[:, None]
         np.testing.assert_allclose(statistics, expected, rtol=1e-7, atol=1e-7)
         if offset == 0 or "both" not in directions:
             np.testing.assert_array_equal(counts[:, 1:], expected_counts)

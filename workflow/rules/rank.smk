@@ -8,6 +8,9 @@ rule rank_regions:
     output:
         regions=report(out("rankings/{comparison}/regions.tsv"), category="Rankings"),
         ranking=out("rankings/{comparison}/ranking.tsv"),
+        effects=out("rankings/{comparison}/effects.tsv"),
+        shift_functions=out("rankings/{comparison}/shift_functions.tsv"),
+        outside_reference=out("rankings/{comparison}/outside_reference.tsv"),
         top_regions=out("rankings/{comparison}/top_regions.tsv"),
         top_regions_raw=out("rankings/{comparison}/top_regions_raw.tsv"),
         outliers=out("rankings/{comparison}/outliers.tsv"),

@@ -274,4 +274,6 @@ def _as_numbers(values: pd.DataFrame) -> pd.DataFrame:
             f"values: {some(regions)} hold infinite values (for one, of {person}). Look for a "
             "division by zero, and use NaN for a missing cell."
         )
+    if not cells.flags.writeable:  # A view of the caller's table, which pandas must keep track of.
+        return values
     return pd.DataFrame(cells, index=values.index, columns=values.columns, copy=False)

@@ -14,15 +14,6 @@ class MethodSettings(NamedTuple):
     copa_percentile: float = 90
 
 
-class Outliers(NamedTuple):
-    counts: np.ndarray
-    """Methods × groups × regions: the number k of outliers, or −k if they are low."""
-    probability: np.ndarray | None = None
-    """Regions × people. Outliers are those above 0.5; without it, the k most extreme."""
-    share: np.ndarray | float = np.nan
-    shift: np.ndarray | float = np.nan
-
-
 @dataclass
 class Family(ABC):
     """The methods at `rows` of `settings.methods`, for `values` of regions × people."""
@@ -37,15 +28,15 @@ class Family(ABC):
         """The statistics: methods × regions. One whose scale is zero is infinite."""
 
     @abstractmethod
-    def outliers(self) -> Outliers:
-        """Those of `observed`, which is called first."""
-
-    @abstractmethod
     def relabelled(self, labels: np.ndarray, out: np.ndarray, at: np.ndarray, first: int) -> None:
         """Write the statistics under `labels` (labellings × people) to `out[rows, at, first:]`.
 
         The number of labellings, `first` and the last axis of `out` are multiples of `LANES`.
         """
+
+    def counts(self) -> np.ndarray | int:
+        """After `observed`, methods × groups × regions: k if the k highest are outliers, or −k."""
+        return 0
 
     def pooled_evidence(self) -> np.ndarray | float:
         """The part of each region's statistic that is not owed to the labels."""

@@ -5,12 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from graysift.outliers.catalogue import METHODS
 from graysift.outliers.comparison import Comparison
+from graysift.outliers.effects.tables import Effects
 from graysift.outliers.inference.evidence import Evidence
 from graysift.outliers.statistics import CELLS_AT_ONCE, slices
 
 
-def outlier_tables(comparison: Comparison, evidence: Evidence) -> Iterator[pd.DataFrame]:
+def outlier_tables(
+    comparison: Comparison, evidence: Evidence, effects: Effects
+) -> Iterator[pd.DataFrame]:
     """A row for each region, method and outlier, a few regions at a time.
 
     The categories of `region`, `method` and `participant_id` are the comparison's own, in order.
@@ -20,7 +24,9 @@ def outlier_tables(comparison: Comparison, evidence: Evidence) -> Iterator[pd.Da
         sets = [
             (region, method, people, chances)
             for region in range(chunk.start, chunk.stop)
-            for method, people, chances in _outliers(values, comparison.codes, evidence, region)
+            for method, people, chances in _outliers(
+                values, comparison.codes, evidence, effects, region
+            )
         ]
         of_set = list(zip(*sets, strict=True))
         sizes = [len(people) for people in of_set[2]]
@@ -44,15 +50,15 @@ def _categorical(codes: np.ndarray, labels: pd.Index) -> pd.Categorical:
 
 
 def _outliers(
-    values: np.ndarray, codes: np.ndarray, evidence: Evidence, region: int
+    values: np.ndarray, codes: np.ndarray, evidence: Evidence, effects: Effects, region: int
 ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
     """Each method's outliers in one region, the most extreme first, and their probabilities."""
     column = values[:, region]
     ascending = np.argsort(column, kind="stable")[: np.count_nonzero(~np.isnan(column))]
     in_groups = [ascending[codes[ascending] == g] for g in range(1, evidence.counts.shape[1])]
     for method, counts in enumerate(evidence.counts[:, 1:, region].tolist()):
-        if (method, region) in evidence.likely:
-            people, chances = evidence.likely[method, region]
+        if METHODS[evidence.settings.methods[method]].by_verdict:
+            people, chances = effects.named[region]
             surest_first = np.argsort(-chances, kind="stable")
             yield method, people[surest_first], chances[surest_first]
             continue

@@ -9,7 +9,8 @@ from typing import Any
 import pandas as pd
 
 from graysift.outliers import tables
-from graysift.outliers.comparison import join, marked, posterior_chances, prepare
+from graysift.outliers.comparison import Comparison, join, marked, posterior_chances, prepare
+from graysift.outliers.effects.tables import Effects
 from graysift.outliers.family import MethodSettings
 from graysift.outliers.inference.evidence import Evidence
 from graysift.outliers.inference.permutations import Permutations
@@ -30,17 +31,19 @@ class Ranking:
             `reason` why there is no statistic, if there is none. Such regions rank last.
             `p_fwer_unflagged` is `p_fwer` without the flagged people.
         outliers: A row for each region, method and outlier, with the person's `group`, `value`
-            and, for `mixture`, `probability` of being one.
+            and, for `mixture`, `probability` of being one. It names only the people of a subset.
         outlier_parts: A function that yields those rows a few regions at a time.
         headline: The method that orders `regions`: `mixture` if it ran, or else the first.
         regions: A row for each region, best first. Beside the headline's columns of `table`, it has
-            the mixture's estimates of the `share` of the group that is shifted and of the `shift`
-            in SD; the `direction` found; `n_methods_top`, how many of Pugh's methods have the
-            region in their top 15; and `too_few_to_test`, which marks a region of the raw top 15
-            that has someone 4 robust SDs out, but q above 0.05 and too few outliers to take p
-            below about 0.01. A region is a `finding` if both family-wise p are at most 0.05.
-            With `stability`, also the columns that docs/methods.md describes.
-        values: People × regions, as analysed.
+            `finding`, true if both family-wise p are at most 0.05; the `verdict`, `share` and
+            `shift` of the `verdict_group`; the `direction` found; `n_methods_top`, how many of
+            Pugh's methods have the region in their top 15; and `too_few_to_test`, which marks a
+            region of the raw top 15 that has someone 4 robust SDs out, but too few such people to
+            be significant. With `stability`, also the columns that docs/methods.md describes.
+        effects: A row for each region and compared group: the verdict, and sizes with intervals.
+        shift_functions: The difference between the groups at each quantile, in leading regions.
+        outside_reference: Who lies beyond the reference group's covariates or sites.
+        values: People × regions, as tested.
         groups: The group of each of those people.
         adjusted: Whether `values` are residuals from covariates or blocks, plus the grand mean.
         left_out: The `participant_id` of each person who took no part, and the `reason`.
@@ -52,12 +55,26 @@ class Ranking:
     outlier_parts: Callable[[], Iterator[pd.DataFrame]]
     headline: str
     regions: pd.DataFrame
+    effects: pd.DataFrame
+    shift_functions: pd.DataFrame
+    outside_reference: pd.DataFrame
     values: pd.DataFrame
     groups: pd.Series
     adjusted: bool
     left_out: pd.DataFrame
     flagged: pd.Series
     notes: list[str]
+    _estimates: Effects
+
+    @property
+    def deviations(self) -> pd.DataFrame:
+        """People × regions: each person's z under the reference model."""
+        return self._estimates.deviations
+
+    @cached_property
+    def values_by_reference(self) -> pd.DataFrame:
+        """People × regions, adjusted by the reference model: what effects and figures show."""
+        return self._estimates.values()
 
     @cached_property
     def outliers(self) -> pd.DataFrame:
@@ -134,8 +151,9 @@ def rank_regions(
         >>> volumes.loc[88:, "hippocampus"] -= 2
         >>> groups = pd.Series(["control"] * 50 + ["mci"] * 50)
         >>> result = rank_regions(volumes, groups, reference="control", directions={"mci": "down"})
-        >>> result.regions.query("finding")["region"].tolist()
-        ['hippocampus']
+        >>> result.regions.query("finding")[["region", "verdict"]]
+                region verdict
+        0  hippocampus  subset
     """
     settings = RankSettings.checked(
         reference=reference,
@@ -148,44 +166,52 @@ def rank_regions(
         stability=stability,
     )
     comparison = prepare(values, groups, settings, covariates, blocks, where, as_given)
-    people = comparison.raw.index
-    doubtful = pd.Series(
-        flagged is not None and marked("flagged", flagged, values.index), values.index
-    )[people]
-    names, stability, membership = settings.names, settings.stability, None
-    if stability and posteriors is not None:
+    doubtful = pd.Series(False, comparison.raw.index)
+    if flagged is not None:
+        doubtful = pd.Series(marked("flagged", flagged, values.index), values.index)[doubtful.index]
+    names, headline, membership = settings.names, settings.headline, None
+    if settings.stability and posteriors is not None:
         others = (group for group in groups.dropna().unique() if group not in names)
         pool = join(values, groups, (*names, *others), covariates, blocks, where, as_given)
         membership = Membership(pool, posterior_chances(posteriors, pool, names))
-    headline = settings.headline
-    evidence = Evidence(
-        comparison.values.to_numpy(),
-        comparison.codes,
-        MethodSettings(
-            tuple(settings.methods), settings.ways, settings.fence, settings.copa_percentile
-        ),
-        Permutations(comparison.strata, settings.permutations, settings.seed),
-        threads,
-        keep_null=headline if stability else None,
-    )
+
+    evidence = weigh_evidence(comparison, settings, threads)
     unflagged, notes = without_flagged(comparison, evidence, doubtful, threads)
     for note in notes:
         warnings.warn(note, stacklevel=2)
-    table = tables.ranking_table(comparison, evidence, unflagged)
-    regions = tables.region_table(comparison, evidence, table, headline)
-    if stability:
-        steadiness = Stability(comparison, evidence, headline, threads).table(stability, membership)
-        best_first = comparison.values.columns.get_indexer(regions["region"])
-        regions = regions.join(steadiness.take(best_first).reset_index(drop=True))
+    effects = Effects(comparison, settings.ways, tables.corrected_p(comparison, evidence, headline))
+    table = tables.ranking_table(comparison, evidence, effects, unflagged)
+    regions = tables.region_table(comparison, evidence, effects, table, headline)
+    if settings.stability:
+        steadiness = Stability(comparison, evidence, headline, threads)
+        columns = steadiness.table(settings.stability, membership).set_axis(comparison.raw.columns)
+        regions = regions.join(columns.reindex(regions["region"]).reset_index(drop=True))
     return Ranking(
         table=table,
-        outlier_parts=partial(outlier_tables, comparison, evidence),
+        outlier_parts=partial(outlier_tables, comparison, evidence, effects),
         headline=headline,
         regions=regions,
+        effects=effects.table,
+        shift_functions=effects.shift_functions,
+        outside_reference=effects.outside(),
         values=comparison.values,
         groups=comparison.groups,
         adjusted=comparison.adjusted,
         left_out=comparison.left_out,
         flagged=doubtful,
         notes=[*comparison.notes, *notes],
+        _estimates=effects,
+    )
+
+
+def weigh_evidence(comparison: Comparison, settings: RankSettings, threads: int | None) -> Evidence:
+    """The statistics and their permutation tests, as arrays."""
+    methods = tuple(settings.methods)
+    return Evidence(
+        comparison.values.to_numpy(),
+        comparison.codes,
+        MethodSettings(methods, settings.ways, settings.fence, settings.copa_percentile),
+        Permutations(comparison.strata, settings.permutations, settings.seed),
+        threads,
+        keep_null=settings.headline if settings.stability else None,
     )

@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from graysift.outliers.catalogue import METHODS
 from graysift.outliers.comparison import Comparison
+from graysift.outliers.effects.tables import Effects
 from graysift.outliers.inference.evidence import Evidence
-from graysift.outliers.inference.significance import benjamini_hochberg, calibrated_ranks, raw_ranks
 from graysift.outliers.methods import ALPHA, PUGH, SMALLEST_GROUP, TOP, top_is_telling
-from graysift.outliers.people import deviations
+from graysift.outliers.people import EXTREME, deviations
 from graysift.outliers.statistics import group_sizes, is_constant
 
 AGREEMENT = 3
@@ -17,20 +18,23 @@ HIGH_FLOOR = 0.01
 """A region whose p cannot go below this has little hope of surviving correction."""
 
 
+def corrected_p(comparison: Comparison, evidence: Evidence, headline: str) -> pd.Series:
+    """The lesser of `q` and `p_fwer`, best first: what decides whether a region gets a verdict."""
+    method = evidence.settings.methods.index(headline)
+    p = pd.Series(np.fmin(evidence.q, evidence.p_fwer)[method], comparison.raw.columns)
+    return (p.fillna(1) if evidence.permutations.count else p).take(evidence.best_first[method])
+
+
 def ranking_table(
-    comparison: Comparison, evidence: Evidence, unflagged: np.ndarray
+    comparison: Comparison, evidence: Evidence, effects: Effects, unflagged: np.ndarray
 ) -> pd.DataFrame:
     """A row for each method and region, each method's regions best first."""
     values, methods = comparison.values.to_numpy(), evidence.settings.methods
-    permutations = evidence.permutations.count
     sizes = group_sizes(~np.isnan(values.T), comparison.codes, len(comparison.names))
     reasons = _untestable(comparison, sizes)
     counts = np.abs(evidence.counts).sum(axis=1)
+    counts[[METHODS[m].by_verdict for m in methods]] = [len(people) for people, _ in effects.named]
     undefined = np.isnan(evidence.statistic).ravel()
-    rank_raw = raw_ranks(evidence.statistic)
-    # Among very many regions, some have the least p by chance. Those that survive go before them.
-    p = np.where(np.c_[evidence.by_max_t] & (evidence.p_fwer <= ALPHA), 0, evidence.p)
-    rank = calibrated_ranks(evidence.statistic, p, evidence.standardised, permutations)
     zero_scale = "too many values are equal, so this method's scale is zero"
 
     table = pd.DataFrame(
@@ -38,12 +42,12 @@ def ranking_table(
             "region": np.tile(comparison.values.columns, len(methods)),
             "method": np.repeat(methods, values.shape[1]),
             "statistic": evidence.statistic.ravel(),
-            "rank_raw": rank_raw.ravel(),
+            "rank_raw": evidence.rank_raw.ravel(),
             "p": evidence.p.ravel(),
-            "q": np.concatenate([benjamini_hochberg(p) for p in evidence.p]),
+            "q": evidence.q.ravel(),
             "p_fwer": evidence.p_fwer.ravel(),
             "p_fwer_unflagged": unflagged.ravel(),
-            "rank": rank.ravel() if permutations else np.nan,
+            "rank": evidence.rank.ravel(),
             "n_outliers": counts.ravel(),
             "n": np.tile(sizes.sum(axis=0), len(methods)),
             **dict(zip(size_columns(comparison), np.tile(sizes, len(methods)), strict=True)),
@@ -52,8 +56,7 @@ def ranking_table(
             ),
         }
     )
-    best_first = np.argsort(rank if permutations else rank_raw)
-    rows = best_first + values.shape[1] * np.arange(len(methods))[:, None]
+    rows = evidence.best_first + values.shape[1] * np.arange(len(methods))[:, None]
     return table.take(rows.ravel()).reset_index(drop=True)
 
 
@@ -78,45 +81,49 @@ def _untestable(comparison: Comparison, sizes: np.ndarray) -> list[str]:
 
 
 def region_table(
-    comparison: Comparison, evidence: Evidence, table: pd.DataFrame, headline: str
+    comparison: Comparison, evidence: Evidence, effects: Effects, table: pd.DataFrame, headline: str
 ) -> pd.DataFrame:
     """A row for each region, best first by the method `headline`."""
     front = ["region", "method", "statistic", "rank", "rank_raw", "p", "q", "p_fwer", "n_outliers"]
     rows = table[table["method"] == headline].reset_index(drop=True)
-    places = comparison.values.columns.get_indexer(rows["region"])
-    method = evidence.settings.methods.index(headline)
-    counts, sides = np.abs(evidence.counts[method].T), _sides(comparison, evidence, method)
+    method, regions = evidence.settings.methods.index(headline), rows["region"]
+    sides = _sides(comparison, evidence.counts[method], effects)[evidence.best_first[method]]
+    about = effects.by_region().take(evidence.best_first[method]).reset_index(drop=True)
     tested, by = rows["statistic"].notna(), "rank" if evidence.permutations.count else "rank_raw"
-
-    # k outliers in a group that holds a share f of the people cannot give p below about fᵏ.
-    sizes = rows[size_columns(comparison)].to_numpy()
-    shares = sizes / np.maximum(sizes.sum(axis=1, keepdims=True), 1)
-    floor = np.prod(shares ** counts[places], axis=1)
-    leading = rows.loc[(rows["n_outliers"] > 0) & (rows["rank_raw"] <= TOP), "region"]
-    z = deviations(comparison.values[leading], comparison.groups, comparison.names[0])
-    extreme = rows["region"].isin(z.columns[z[comparison.codes > 0].abs().max() > FAR_OUT])
     return rows[[*front, "n", *size_columns(comparison)]].assign(
-        share=evidence.share[method, places],
-        shift=evidence.shift[method, places],
-        direction=pd.Series([_direction(comparison, side) for side in sides[places]]).where(tested),
-        n_methods_top=_votes(table, by).reindex(rows["region"]).array,
-        too_few_to_test=extreme & (floor > HIGH_FLOOR) & ~(rows["q"] <= ALPHA),
+        share=about["share"],
+        shift=about["shift"],
+        direction=pd.Series([_direction(comparison, side) for side in sides]).where(tested),
+        n_methods_top=_votes(table, by).reindex(regions).array,
+        too_few_to_test=_too_few_to_test(comparison, rows, sides),
         reason=rows["reason"],
         p_fwer_unflagged=rows["p_fwer_unflagged"],
         finding=(rows["p_fwer"] <= ALPHA) & (rows["p_fwer_unflagged"] <= ALPHA),
+        verdict=about["verdict"],
+        verdict_group=about["verdict_group"],
     )
 
 
-def _sides(comparison: Comparison, evidence: Evidence, method: int) -> np.ndarray:
-    """Regions × groups: the side (±1) of a group's outliers, or of its direction, or its mean."""
-    sides = np.sign(evidence.counts[method].T)
-    for g, way in enumerate(evidence.settings.directions, 1):
-        low = way == "down"
-        if way == "both":
-            means = [comparison.values[comparison.codes == each].mean() for each in (0, g)]
-            low = means[1] < means[0]
-        sides[:, g] = np.where(sides[:, g], sides[:, g], np.where(low, -1, 1))
-    return sides
+def _too_few_to_test(comparison: Comparison, rows: pd.DataFrame, sides: np.ndarray) -> pd.Series:
+    """k outliers in a group that holds a share f of the people cannot give p below about fᵏ."""
+    survives = rows[["q", "p_fwer"]].min(axis=1) <= ALPHA
+    leading = rows[(rows["rank_raw"] <= TOP) & rows["statistic"].notna() & ~survives]
+    z = deviations(comparison.values[leading["region"]], comparison.groups, comparison.names[0])
+    outwards = z.to_numpy().T * sides[leading.index][:, comparison.codes]
+    sizes = leading[size_columns(comparison)].to_numpy()
+    shares = (sizes / sizes.sum(axis=1, keepdims=True))[:, comparison.codes]
+    floor = np.prod(shares, axis=1, where=outwards > EXTREME)
+    too_few = (outwards > FAR_OUT).any(axis=1) & (floor > HIGH_FLOOR)
+    return pd.Series(too_few, leading.index).reindex(rows.index, fill_value=False)
+
+
+def _sides(comparison: Comparison, counts: np.ndarray, effects: Effects) -> np.ndarray:
+    """Regions × groups: the side (±1) of a method's outliers, or else of the effect; 0 for none."""
+    sides, table = np.zeros(counts.T.shape, dtype=int), effects.table
+    regions = comparison.raw.columns.get_indexer(table["region"])
+    groups = pd.Index(comparison.names).get_indexer(table["group"])
+    sides[regions, groups] = np.where(table["direction"] == "down", -1, 1)
+    return np.where(counts.T, np.sign(counts.T), sides)
 
 
 def _direction(comparison: Comparison, sides: np.ndarray) -> str:

@@ -1,12 +1,12 @@
 """What Pugh's three boxplot panels hold for a region, whether a file or the report draws them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from graysift.outliers.methods import MEAN_METHODS
+from graysift.outliers.sample import Sample
 
 TITLES = ("Everyone", "Outliers, by rule", "The rest")
 EVERYONE, OUTLIERS, REST = range(3)
@@ -34,27 +34,6 @@ class Box(NamedTuple):
     """Lower whisker, quartiles and upper whisker; empty for too few people to have quartiles."""
     points: np.ndarray
     """Ascending."""
-
-
-@dataclass(frozen=True)
-class Sample:
-    """A comparison's people, their values as analysed, and who is an outlier where."""
-
-    ids: Sequence[str]
-    regions: Sequence[str]
-    groups: Sequence[str]
-    """The reference first."""
-    codes: np.ndarray
-    """Each person's place in `groups`."""
-    values: np.ndarray
-    """Regions × people."""
-    methods: Sequence[str]
-    packed_outliers: np.ndarray
-    """Methods × regions × people, eight people to a byte."""
-
-    def is_outlier(self, method: str, regions: int | slice = slice(None)) -> np.ndarray:
-        packed = self.packed_outliers[self.methods.index(method), regions]
-        return np.unpackbits(packed, axis=-1, count=len(self.ids)).view(bool)
 
 
 def _rules(sample: Sample) -> list[str]:

@@ -1,5 +1,6 @@
 """Who takes part in a comparison, for every stage that compares groups."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -34,33 +35,38 @@ class Compared(Order):
         return read_tsv(path).set_index("participant_id")
 
     def arguments(self, job: Job, measured: "Index") -> dict[str, Any]:
-        """`groups`, `covariates`, `blocks` and `where` of the people who were `measured`."""
+        """What a comparing function takes beside its values, for those who were `measured`."""
         import pandas as pd
 
-        from graysift.stages.tsv import Matrix
+        from graysift.stages.tsv import read_tsv
 
         def by_person(columns: dict[str, list[Any]]) -> pd.DataFrame:
             return pd.DataFrame(columns, index=self.people).reindex(measured)
 
+        scans = read_tsv(job.output / "qc/scans.tsv").set_index("participant_id").reindex(measured)
         covariates = by_person(self.covariates)
         if self.icv_covariate:
-            covariates["icv_ml"] = Matrix.read(job.output / "qc/scans.tsv", ["icv_ml"]).frame()
+            covariates["icv_ml"] = scans["icv_ml"]
         groups = self.assignments(job)["group"].reindex(measured)
         return {
             "groups": groups.astype(pd.CategoricalDtype(self.groups)),
             "covariates": covariates if len(covariates.columns) else None,
             "blocks": by_person(self.blocks).iloc[:, 0] if self.blocks else None,
             "where": by_person({"where": self.where})["where"],
+            "flagged": scans["status"] == "flagged",
             "as_given": True,  # The config's readers have checked them, and know its `missing`.
         }
 
 
 @contextmanager
 def naming_the_comparison(job: Job) -> Iterator[None]:
+    """The library's errors and warnings do not know which comparison they are about."""
     try:
-        yield
+        with warnings.catch_warnings(record=True) as caught:
+            yield
     except InputError as error:
         raise InputError(f"Comparison `{job.name}`: {error}") from None
+    job.notes += dict.fromkeys(f"{job.name}: {warning.message}" for warning in caught)
 
 
 def plan(study: "Study", name: str, groups: Sequence[str]) -> Compared:

@@ -32,19 +32,21 @@ class Rank(Order):
                 threads=job.threads,
             )
         _write_outliers(job, ranking, self.settings.methods)
-        deviations = people.deviations(ranking.values, ranking.groups, self.settings.reference)
         tables = {
             "ranking": ranking.table,
             "regions": ranking.regions,
+            "effects": ranking.effects,
+            "shift_functions": ranking.shift_functions,
+            "outside_reference": ranking.outside_reference,
             "top_regions": ranking.top_regions(),
             "top_regions_raw": ranking.top_regions(raw=True),
             "left_out": ranking.left_out,
-            "people": people.summary(deviations, ranking.groups),
+            "people": people.summary(ranking.deviations, ranking.groups),
             "screening": screening.screen(ranking.values, ranking.groups),
         }
         for name, table in tables.items():
             write_tsv(job.create(f"rankings/{job.name}/{name}.tsv"), table)
-        matrices = {"deviations": deviations} | (
+        matrices = {"deviations": ranking.deviations} | (
             {"adjusted": ranking.values} if ranking.adjusted else {}
         )
         for name, frame in matrices.items():
@@ -61,7 +63,7 @@ def _write_outliers(job: Job, ranking: "Ranking", methods: list[str]) -> None:
     import numpy as np
     import pandas as pd
 
-    from graysift.report.panels import Sample
+    from graysift.outliers.sample import Sample
     from graysift.stages.sample import save_sample
     from graysift.stages.tsv import write_parts
 
@@ -83,7 +85,7 @@ def _write_outliers(job: Job, ranking: "Ranking", methods: list[str]) -> None:
         regions=list(ranking.values.columns),
         groups=list(ranking.groups.cat.categories),
         codes=ranking.groups.cat.codes.to_numpy(),
-        values=np.ascontiguousarray(ranking.values.to_numpy().T),
+        values=np.ascontiguousarray(ranking.values_by_reference.to_numpy().T),
         methods=methods,
         packed_outliers=packed,
     )

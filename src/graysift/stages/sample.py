@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from graysift.imaging.normalise import unit_after
-from graysift.report.panels import Sample
+from graysift.outliers.sample import Sample
 from graysift.stages.job import Job
 from graysift.stages.tsv import read_tsv
 

@@ -56,7 +56,7 @@ def adjuster(
 def _adjust(values: np.ndarray, terms: np.ndarray, block: np.ndarray) -> np.ndarray:
     adjusted = np.full(values.shape[::-1], np.nan)
     width = max(1, CELLS_AT_ONCE // max(1, len(values)))
-    for regions in _regions_by_missingness(values):
+    for regions in regions_by_missingness(values):
         people = np.flatnonzero(~np.isnan(values[:, regions[0]]))
         if people.size:
             people = people[~_fitted_exactly(terms[people], block[people])]
@@ -148,7 +148,7 @@ def _terms(covariates: pd.DataFrame | None, n: int, squares: bool = True) -> np.
     return np.hstack(columns)
 
 
-def _regions_by_missingness(values: np.ndarray) -> list[list[int]]:
+def regions_by_missingness(values: np.ndarray) -> list[list[int]]:
     """Sets of regions that are observed in the same people."""
     sets: dict[bytes, list[int]] = {}
     for region, pattern in enumerate(np.packbits(np.isnan(values), axis=0).T):

@@ -10,8 +10,15 @@ from threadpoolctl import threadpool_limits
 from graysift.errors import InputError
 from graysift.outliers.family import MethodSettings
 from graysift.outliers.inference.permutations import Permutations
-from graysift.outliers.inference.significance import MaxTNull, Null, StepDown
-from graysift.outliers.methods import corrects_by_max_t
+from graysift.outliers.inference.significance import (
+    MaxTNull,
+    Null,
+    StepDown,
+    benjamini_hochberg,
+    calibrated_ranks,
+    raw_ranks,
+)
+from graysift.outliers.methods import ALPHA, corrects_by_max_t
 from graysift.outliers.statistics import CELLS_AT_ONCE, Panel, panels, slices
 from graysift.progress import track
 
@@ -24,9 +31,9 @@ class Evidence:
     """What the methods find in `values` (people × regions), as arrays.
 
     Attributes:
-        statistic, p, standardised, p_fwer, share, shift: methods × regions, or NaN.
-        counts: methods × groups × regions; see `Outliers`.
-        likely: by method and region, the outliers and their probabilities, if it gives those.
+        statistic, p, q, p_fwer, rank, rank_raw: methods × regions; NaN where there is none.
+        best_first: methods × regions, in the order of `rank`, or else of `rank_raw`.
+        counts: methods × groups × regions; see `Family.counts`.
         by_max_t: for each method, whether `p_fwer` is by max-T, and not by min-p.
         null: the permutation distribution of the method `keep_null`.
     """
@@ -43,11 +50,8 @@ class Evidence:
         people, regions = values.shape
         methods, groups = len(settings.methods), len(settings.directions) + 1
         self.settings, self.permutations = settings, permutations
-        self.statistic, self.p, self.standardised, self.p_fwer, self.share, self.shift = np.full(
-            (6, methods, regions), np.nan
-        )
+        self.statistic, self.p, self._standardised = np.full((3, methods, regions), np.nan)
         self.counts = np.zeros((methods, groups, regions), dtype=np.int32)
-        self.likely: dict[tuple[int, int], tuple[np.ndarray, np.ndarray]] = {}
 
         self.by_max_t = [
             corrects_by_max_t(m, regions, permutations.count) for m in settings.methods
@@ -72,11 +76,20 @@ class Evidence:
                         ]
                     )
                 del null, testable  # before the next chunk's are allocated
-        self.p_fwer[:] = [step_down.adjusted_p() for step_down in step_downs]
+        self.p_fwer = np.array([step_down.adjusted_p() for step_down in step_downs])
+        self._rank()
         self.null = None
         if keep_null and kept:
             method = settings.methods.index(keep_null)
             self.null = self._null(method, np.ascontiguousarray(np.vstack(kept)), most_kept)
+
+    def _rank(self) -> None:
+        self.q = np.array([benjamini_hochberg(p) for p in self.p])
+        # Of very many regions, some have the least p by chance. Those that survive go before them.
+        p = np.where(np.c_[self.by_max_t] & (self.p_fwer <= ALPHA), 0, self.p)
+        count, self.rank_raw = self.permutations.count, raw_ranks(self.statistic)
+        self.rank = calibrated_ranks(self.statistic, p, self._standardised, count) if count else p
+        self.best_first = np.argsort(self.rank if count else self.rank_raw)
 
     def _null(self, method: int, statistics: np.ndarray, permutations: int) -> Null:
         return (MaxTNull if self.by_max_t[method] else Null)(statistics, permutations)
@@ -85,14 +98,9 @@ class Evidence:
         regions = first_region + panel.regions
         self.statistic[:, regions] = panel.observed()
         for family in panel.families:
-            found, cells = family.outliers(), np.ix_(family.rows, regions)
-            self.share[cells], self.shift[cells] = found.share, found.shift
-            counts = found.counts * ~np.isnan(self.statistic[cells])[:, None]
+            cells = np.ix_(family.rows, regions)
+            counts = family.counts() * ~np.isnan(self.statistic[cells])[:, None]
             self.counts.swapaxes(1, 2)[cells] = counts.swapaxes(1, 2)
-            for i, chances in enumerate(() if found.probability is None else found.probability):
-                likely = np.flatnonzero(chances > 0.5)
-                named = panel.people[likely].astype(np.int32), chances[likely].astype(np.float32)
-                self.likely[family.rows[0], regions[i]] = named
 
     def _permute(self, testable: list[Panel], chunk: slice, pool: Executor) -> np.ndarray:
         """Methods × regions × labellings, with the observed labelling after the permutations."""
@@ -107,7 +115,7 @@ class Evidence:
     ) -> None:
         null = self._null(method, statistics, self.permutations.count)
         self.p[method, chunk] = null.p(null.observed)
-        self.standardised[method, chunk] = null.standardised(null.observed)
+        self._standardised[method, chunk] = null.standardised(null.observed)
         step_down.add(chunk.start, null)
 
 

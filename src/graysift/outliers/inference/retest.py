@@ -18,18 +18,26 @@ def without_flagged(
     comparison: Comparison, evidence: Evidence, flagged: pd.Series, threads: int | None
 ) -> tuple[np.ndarray, list[str]]:
     """`p_fwer` (methods × regions) of everyone else, adjusted anew, and a note if there is none."""
-    count = int(flagged.sum())
-    if not count or np.isnan(evidence.p_fwer).all():
+    if not flagged.any() or np.isnan(evidence.p_fwer).all():
         return evidence.p_fwer, []
+    try:
+        rest = unflagged(comparison, flagged)
+    except InputError as error:
+        return np.full_like(evidence.p_fwer, np.nan), [str(error)]
+    same = Permutations(rest.strata, evidence.permutations.count, evidence.permutations.seed)
+    return Evidence(rest.values.to_numpy(), rest.codes, evidence.settings, same, threads).p_fwer, []
+
+
+def unflagged(comparison: Comparison, flagged: pd.Series) -> Comparison:
+    """Everyone else, or an `InputError` that says why they cannot be tested."""
     try:
         rest = comparison.without(flagged, "flagged")
         if not rest.testable:
             raise InputError(f"A group would have fewer than {SMALLEST_GROUP} people.")
-        same = Permutations(rest.strata, evidence.permutations.count, evidence.permutations.seed)
+        _ = rest.strata  # which refuses a confounded comparison
     except InputError as error:
-        return np.full_like(evidence.p_fwer, np.nan), [
-            f"The test cannot be repeated without the flagged people ({count:,} of "
-            f"{len(comparison.codes):,}), so no region counts as a finding. {error}"
-        ]
-    again = Evidence(rest.values.to_numpy(), rest.codes, evidence.settings, same, threads)
-    return again.p_fwer, []
+        raise InputError(
+            f"The test cannot be repeated without the flagged people ({flagged.sum():,} of "
+            f"{len(comparison.codes):,}), so nothing counts as a finding. {error}"
+        ) from None
+    return rest

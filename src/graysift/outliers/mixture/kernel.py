@@ -235,31 +235,3 @@ def log_evidence(
         for j in range(size):
             evidence[first + j] = _log_sum_exp(totals[j], HYPOTHESES)
     return evidence.reshape(len(rows), len(raised))
-
-
-@njit(cache=True, nogil=True)
-def histograms(rows: np.ndarray, signs: np.ndarray, stride: int) -> np.ndarray:
-    """Signs (0, 1, −1) × regions × every `stride`-th row: people, split between the nearest two."""
-    counts = np.zeros((3, len(rows), len(Z) // stride + 2))
-    for region in range(len(rows)):
-        for person in range(len(signs)):
-            position = rows[region, person] / stride
-            below = int(position)
-            counts[signs[person], region, below] += below + 1 - position
-            counts[signs[person], region, below + 1] += position - below
-    return counts[:, :, :-1]
-
-
-@njit(cache=True, nogil=True)
-def add_interpolated(
-    out: np.ndarray, curves: np.ndarray, rows: np.ndarray, people: np.ndarray, stride: int
-) -> None:
-    """Add to `out` each region's curve, given at every `stride`-th row, at the rows of `people`."""
-    for region in range(len(rows)):
-        curve = curves[region]
-        for person in people:
-            position = rows[region, person] / stride
-            below = min(int(position), len(curve) - 2)
-            out[region, person] += curve[below] + (position - below) * (
-                curve[below + 1] - curve[below]
-            )

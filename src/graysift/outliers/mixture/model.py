@@ -44,9 +44,6 @@ POOLED_PEOPLE = 60
 """The pooled values count as at most this many people. No shape fits real data exactly, and in a
 large sample the misfit would otherwise outweigh everything that the labels say."""
 
-ESTIMATE_STEP = 8
-"""Estimates use a fine grid of effects, and so only every eighth row of `Z`."""
-
 
 class Terms(NamedTuple):
     """What a person adds to the log-likelihood of each hypothesis; values × hypotheses."""
@@ -173,14 +170,3 @@ def tables(headcount: Headcount) -> Tables:
         terms=Terms(*(laid_out(terms, columns) for terms in headcount.terms(tested, Z))),
         priors=np.rint(tested.log_prior[columns] * UNIT).astype(np.int64),
     )
-
-
-@lru_cache(maxsize=32)
-def estimation_grid(headcount: Headcount) -> tuple[Hypotheses, Terms]:
-    """Every shape with a fine grid of effects, down to a share of one person."""
-    shifts = [0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 2.5, 3, 3.5, 4, 5, 6.5, 8]
-    one_person = min(0.1, 1 / (headcount.raised + headcount.lowered))
-    shares = [*np.geomspace(one_person, 0.3, 9), 0.4, 0.5, 0.65, 0.8, 0.98]
-    effects = np.array([(shift, share, 1) for shift in shifts for share in shares])
-    hypotheses = Hypotheses.of(*((shape, effects) for shape in (NORMAL, *OTHER_SHAPES)))
-    return hypotheses, headcount.terms(hypotheses, Z[::ESTIMATE_STEP])

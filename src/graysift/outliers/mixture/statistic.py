@@ -4,7 +4,6 @@ The Bayes factor is averaged over shifts, shares, shapes of the distribution and
 groups. All that is fitted is fitted to the pooled values, so permuting labels gives an exact test.
 """
 
-from collections import Counter
 from collections.abc import Callable
 from functools import cache, partial, reduce
 from itertools import product
@@ -30,13 +29,11 @@ class Mixture:
 
     def __init__(self, values: np.ndarray, codes: np.ndarray, directions: tuple[str, ...]) -> None:
         rows, self._constant = kernel.table_rows(np.ascontiguousarray(values.T, dtype=np.float64))
-        self._codes = np.array(codes, dtype=np.int8)
         self.sides = _sides(directions)
         self._sets = [_affected_sets(signs) for signs in self.sides]
-        listed = Counter(signs for side in self._sets for signs in side)
-        self._priors = np.array([*listed.values()])[:, None] / listed.total()
+        listed = {signs for side in self._sets for signs in side}
         pool_of = cache(partial(_Pool, rows))
-        self._affected = {signs: _Affected(pool_of, self._codes, signs) for signs in listed}
+        self._affected = {signs: _Affected(pool_of, codes, signs) for signs in listed}
 
     def statistics(self, labels: np.ndarray) -> np.ndarray:
         """Labellings × regions, for `labels` that rearrange the codes; NaN where constant."""
@@ -53,26 +50,6 @@ class Mixture:
 
     def side_pooled_evidence(self) -> list[np.ndarray]:
         return self._by_side(lambda scenario: scenario.pool.unlabelled_evidence()[:, 0])
-
-    def describe(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each person's probability of being shifted (people × regions), the share and the shift.
-
-        Share and shift (in SDs, never negative) are posterior means given that there is an effect.
-        The probabilities also allow that there is none, with even prior odds.
-        """
-        scenarios = self._affected.values()
-        evidence, share, shift, chances = zip(*(s.estimates() for s in scenarios), strict=True)
-        joint = np.array(evidence) + np.log(self._priors)
-        log_total = np.logaddexp.reduce(joint)
-        weights = np.exp(joint - log_total)
-        any_effect = np.exp(-np.logaddexp(0, -log_total))
-        probability = np.zeros((len(any_effect), len(self._codes)))
-        for scenario, weight, chance in zip(scenarios, weights, chances, strict=True):
-            scenario.add_probabilities(probability, chance * (weight * any_effect)[:, None])
-        probability[self._constant] = 0
-        undefined = np.where(self._constant, np.nan, 0)
-        share, shift = ((weights * each).sum(axis=0) + undefined for each in (share, shift))
-        return probability.T, share, shift
 
     def _by_side(self, log_evidence: Callable[["_Affected"], np.ndarray]) -> list[np.ndarray]:
         """The mean evidence over the sets of affected groups."""
@@ -146,42 +123,11 @@ class _Affected:
         self, pool_of: Callable[[model.Headcount], _Pool], codes: np.ndarray, signs: Signs
     ) -> None:
         self._signs = np.array(signs)
-        self._sign_of = self._signs[codes]
-        sizes = (_rounded(int(np.count_nonzero(self._sign_of == sign))) for sign in (0, 1, -1))
+        sign_of = self._signs[codes]
+        sizes = (_rounded(int(np.count_nonzero(sign_of == sign))) for sign in (0, 1, -1))
         self.pool = pool_of(model.Headcount(*sizes))
 
     def log_evidence(self, labels: np.ndarray) -> np.ndarray:
         """Regions × labellings."""
         raised, lowered = (kernel.people_in_groups(labels, self._signs == sign) for sign in (1, -1))
         return self.pool.evidence(self.pool.sums, raised, lowered)
-
-    def estimates(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """On the fine grid: the log evidence, share and shift, and the chance of being shifted.
-
-        The chance is (raised, lowered) × regions × the rows of the grid.
-        """
-        hypotheses, terms = model.estimation_grid(self.pool.headcount)
-        counts = kernel.histograms(self.pool.rows, self._sign_of, model.ESTIMATE_STEP)
-        fit = counts.sum(axis=0) @ terms.pooled + counts[1] @ terms.up + counts[-1] @ terms.down
-        fit += hypotheses.log_prior
-        largest = fit.max(axis=1, keepdims=True)
-        posterior = np.exp((fit - largest).clip(-100))
-        total = posterior.sum(axis=1, keepdims=True)
-        posterior /= total
-        # Of a member's likelihood ratio r, the part 1 − π comes from not being shifted.
-        chances = [posterior @ (1 - (1 - hypotheses.share) / np.exp(r)).T for r in terms[1:3]]
-        evidence = (largest + np.log(total))[:, 0] - self.pool.null
-        return (
-            evidence,
-            posterior @ hypotheses.share,
-            posterior @ hypotheses.shift,
-            np.array(chances),
-        )
-
-    def add_probabilities(self, probability: np.ndarray, chances: np.ndarray) -> None:
-        """Add to `probability` (regions × people) each member's chance, by interpolation."""
-        for sign, chance in zip((1, -1), chances, strict=True):
-            people = np.flatnonzero(self._sign_of == sign)
-            kernel.add_interpolated(
-                probability, chance, self.pool.rows, people, model.ESTIMATE_STEP
-            )

@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from graysift.outliers.catalogue import METHODS
-from graysift.outliers.family import Family, MethodSettings, Outliers
+from graysift.outliers.family import Family, MethodSettings
 from graysift.outliers.published import kernel
 from graysift.outliers.published.blocks import SET_ROWS, BlockPlan, Needs, Workspace
 from graysift.outliers.published.lanes import LANES
@@ -24,8 +24,8 @@ class Published(Family):
         kernel.of_regions(self._plan, self._workspace(), values, people, statistics, self._counts)
         return statistics[self.rows]
 
-    def outliers(self) -> Outliers:
-        return Outliers(self._counts[self.rows])
+    def counts(self) -> np.ndarray:
+        return self._counts[self.rows]
 
     def relabelled(self, labels: np.ndarray, out: np.ndarray, at: np.ndarray, first: int) -> None:
         blocks = labels.view(np.uint8).reshape(-1, LANES, labels.shape[1]).transpose(0, 2, 1)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln, softmax
 
-from graysift.outliers.adjustment.covariates import _regions_by_missingness
+from graysift.outliers.adjustment.covariates import regions_by_missingness
 from graysift.outliers.methods import SMALLEST_GROUP
 from graysift.outliers.reference.design import Rows
 from graysift.outliers.reference.trend import UNKNOWABLE, Regression, Trend, block_sums
@@ -98,7 +98,7 @@ class Fitted(NamedTuple):
 def fit_regions(values: np.ndarray, rows: Rows) -> Iterator[Fitted]:
     """Fit each column of `values` (people × regions) that has enough people, and some noise."""
     width = min(REGIONS_AT_ONCE, CELLS_AT_ONCE // max(1, len(values)))
-    for alike in _regions_by_missingness(values):
+    for alike in regions_by_missingness(values):
         people = np.flatnonzero(~np.isnan(values[:, alike[0]]))
         if len(people) < SMALLEST_GROUP:
             continue
