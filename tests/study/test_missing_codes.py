@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from graysift import InputError
-from graysift.study.guards import as_numbers
+from graysift.study.guards import as_numbers, refuse_codes
 from graysift.study.missing_codes import find_codes
 
 AGES, MMSE = list(range(60, 86)), list(range(31))
@@ -55,7 +55,8 @@ def test_sound_columns_pass(column):
 
 
 def test_zero_can_be_a_code_in_a_covariate():
-    assert find_codes([0, 0, *AGES], zero_is_real=False).values == [0]
+    with pytest.raises(InputError, match="`age`: 0 looks like a code"):
+        refuse_codes([0, 0, *AGES], "age", zero_is_real=False)
 
 
 def test_no_real_column_is_refused(shared_data):

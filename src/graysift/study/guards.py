@@ -8,6 +8,7 @@ from graysift.errors import InputError
 from graysift.study.cells import BLANKS, NumberStyle, mostly_numbers, way_out
 from graysift.study.labels import spelt_alike
 from graysift.study.layout import clean
+from graysift.study.missing_codes import find_codes
 
 
 def as_numbers(values: Iterable[Any], name: str) -> list[float] | None:
@@ -46,3 +47,9 @@ def _read(cell: str, style: NumberStyle, name: str) -> float:
     except ValueError as cause:
         advice = way_out(cell, style, "make it NaN; if these are labels, use `.astype('category')`")
         raise InputError(f"Column `{name}`: `{cell}` {cause}. {advice}") from None
+
+
+def refuse_codes(values: Iterable[float], name: str, *, zero_is_real: bool = True) -> None:
+    """Raise if the column seems to hold a code for "missing"."""
+    if codes := find_codes(values, zero_is_real=zero_is_real):
+        raise InputError(f"Column `{name}`: {codes}. Replace it with NaN.")
