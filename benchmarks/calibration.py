@@ -1,4 +1,4 @@
-"""False positives of every method when there is no true difference. Takes about half an hour.
+"""False positives of every method when there is no true difference. Takes about 20 minutes.
 
 All data are synthetic, except the random splits of AOMIC. Give words to run only the scenarios
 whose names hold one of them: `python -m benchmarks.calibration sites`.
@@ -14,11 +14,15 @@ import pandas as pd
 from benchmarks import aomic
 from benchmarks.timing import SHARED_DATA
 from graysift.errors import InputError
+from graysift.outliers.comparison import prepare
 from graysift.outliers.methods import valid_methods
-from graysift.outliers.ranking import rank_regions
+from graysift.outliers.ranking import weigh_evidence
+from graysift.outliers.settings import RankSettings
 
 ALPHA = 0.05
 MOST_REJECTED = 0.065
+STUDIES = 1000
+"""For every cell. A family-wise rate of 8% then lies more than four standard errors above 5%."""
 
 NOISE = {
     "normal": lambda rng, size: rng.normal(size=size),
@@ -84,6 +88,11 @@ def many_covariates(rng, people, regions):
     return Study(values, (rng.logistic(size=people) < logit).astype(int), covariates)
 
 
+def with_a_needless_covariate(rng, people, regions):
+    study = sites(rng, people, regions, groups=3, covariates=True)
+    return study._replace(covariates=study.covariates.assign(noise=rng.normal(size=people)))
+
+
 def random_split(rng, people, regions, volumes, covariates=None):
     chosen = rng.permutation(len(volumes))[:people]
     if covariates is not None:
@@ -91,47 +100,43 @@ def random_split(rng, people, regions, volumes, covariates=None):
     return Study(volumes.to_numpy()[chosen, :regions], np.arange(people) * 2 // people, covariates)
 
 
-def ranking(study, permutations, seed):
+def evidence(study, permutations, seed):
+    """The tests of `rank_regions`, without its tables."""
     compared = int(study.codes.max())
-    return rank_regions(
-        pd.DataFrame(study.values),
-        pd.Series(study.codes),
+    settings = RankSettings.checked(
         reference=0,
         directions=dict(zip(range(1, compared + 1), ["down", "up"], strict=False)),
         methods=valid_methods(compared),
-        covariates=study.covariates,
-        blocks=study.blocks,
         permutations=permutations,
         seed=seed,
-        as_given=True,
-        threads=1,
-    ).table
+    )
+    tables = pd.DataFrame(study.values), pd.Series(study.codes)
+    comparison = prepare(*tables, settings, study.covariates, study.blocks, as_given=True)
+    return weigh_evidence(comparison, settings, threads=1)
 
 
-def error_rates(scenario, people, regions, studies, permutations=199, seed=0):
+def error_rates(scenario, people, regions, studies, permutations, seed=0):
     """Per method: the share of tested regions with p ≤ α, and of studies with any p_fwer ≤ α.
 
-    A study that is refused as untestable is drawn again, and counted in `refused`.
+    A study that is refused as untestable gives no result. It is replaced, and counted in `refused`.
     """
-    rng, tables, refused = np.random.default_rng(seed), [], 0
-    while len(tables) < studies:
+    rng, p, p_fwer, refused = np.random.default_rng(seed), [], [], 0
+    while len(p) < studies:
         try:
-            table = ranking(scenario(rng, people, regions), permutations, len(tables))
+            found = evidence(scenario(rng, people, regions), permutations, len(p))
         except InputError as error:
             refused += 1
             if "cannot be tested" not in str(error) or refused > studies:
                 raise
             continue
-        tables.append(table[["method", "p", "p_fwer"]].assign(study=len(tables)))
-    tested = pd.concat(tables).dropna()
-    smallest = tested.groupby(["method", "study"], observed=True).p_fwer.min()
-    return pd.DataFrame(
-        {
-            "rejected": (tested.p <= ALPHA).groupby(tested.method, observed=True).mean(),
-            "family_wise": (smallest <= ALPHA).groupby("method", observed=True).mean(),
-            "refused": refused,
-        }
-    )
+        p.append(found.p)
+        p_fwer.append(found.p_fwer)
+    rates = {
+        "rejected": (np.array(p) <= ALPHA).sum(axis=(0, 2)) / np.isfinite(p).sum(axis=(0, 2)),
+        "family_wise": (np.array(p_fwer) <= ALPHA).any(axis=2).mean(axis=0),
+        "refused": refused,
+    }
+    return pd.DataFrame(rates, index=list(found.settings.methods))
 
 
 def most_family_wise(studies):
@@ -145,10 +150,9 @@ def skewed_share_of_top(studies, permutations=1999, seed=0):
     for study in range(studies):
         null = plain(rng, 206, 200)
         null.values[:, ::10] = -NOISE["skewed"](rng, (206, 20))
-        table = ranking(null, permutations, study).set_index("method")
-        skewed = table.region.astype(int) % 10 == 0
-        tops.append((table[["rank", "rank_raw"]] <= 15).mul(skewed, axis=0))
-    return pd.concat(tops).groupby("method", observed=True).sum() / (15 * studies)
+        found = evidence(null, permutations, study)
+        tops.append([(ranks[:, ::10] <= 15).sum(axis=1) for ranks in (found.rank, found.rank_raw)])
+    return pd.DataFrame(np.mean(tops, axis=0).T / 15, found.settings.methods, ["rank", "rank_raw"])
 
 
 SCENARIOS = {
@@ -162,54 +166,51 @@ SCENARIOS = {
     "three groups, skewed": partial(plain, noise="skewed", groups=3),
     "three groups, older cases": partial(older_cases, groups=3),
     "three groups, sites, age and sex": partial(sites, groups=3, covariates=True),
+    "three groups, sites, age, sex and noise": with_a_needless_covariate,
 }
 
 
-def runs():
-    """Name, scenario, people, regions, studies, permutations."""
+def cells():
+    """Name, scenario, people, regions, permutations. With 20 a region, `p_fwer` is by min-p."""
     for name, scenario in SCENARIOS.items():
-        yield name, scenario, 40, 40, 400, 199
-        yield name, scenario, 206, 40, 400, 199
-        if "older" in name or "sites" in name:
-            yield name, scenario, 40_000, 40, 60, 79
+        for people in (40, 206):
+            yield name, scenario, people, 20, 399
     if SHARED_DATA.is_dir():
         real = partial(random_split, volumes=aomic.volumes(SHARED_DATA))
         covariates = aomic.participants(SHARED_DATA)[["age", "sex"]]
         for people in (40, 206):
-            yield "AOMIC", real, people, 84, 1000, 199
-            yield "AOMIC, age and sex", partial(real, covariates=covariates), people, 84, 1000, 199
+            yield "AOMIC", real, people, 84, 99
+            yield "AOMIC, age and sex", partial(real, covariates=covariates), people, 84, 99
+    for name in ("skewed", "sites, age and sex"):
+        yield f"wide: {name}", SCENARIOS[name], 40, 200, 99
+    for name in ("older cases, seven covariates", "three groups, sites, age and sex"):
+        yield name, SCENARIOS[name], 4000, 20, 59
 
 
-def report(name, scenario, people, regions, studies, permutations, seed=0):
+def report(name, scenario, people, regions, permutations):
     """Print a row, and return whether it meets the targets."""
-    rates = error_rates(scenario, people, regions, studies, permutations, seed)
-    bound = most_family_wise(studies)
+    rates = error_rates(scenario, people, regions, STUDIES, permutations)
     figures = [
         f"{rate['mixture']:.1%} | {rate.max():.1%} ({rate.idxmax()})"
         for rate in (rates.rejected, rates.family_wise)
     ]
-    ok = rates.rejected.max() <= MOST_REJECTED and rates.family_wise.max() <= bound
-    row = name, f"{people:,}", *figures, f"{bound:.1%}", rates.refused.max()
+    ok = rates.rejected.max() <= MOST_REJECTED
+    ok &= rates.family_wise.max() <= most_family_wise(STUDIES)
+    row = name, f"{people:,}", *figures, rates.refused.max()
     print(*row, *[] if ok else ["MISSED"], sep=" | ", flush=True)
     return ok
-
-
-def holds(name, scenario, people, regions, studies, permutations):
-    """Of hundreds of rates, one may miss by chance. Then five times as many new studies decide."""
-    run = partial(report, name, scenario, people, regions, permutations=permutations)
-    return run(studies) or run(5 * studies, seed=1)
 
 
 def main(words):
     def wanted(name):
         return not words or any(word in name for word in words)
 
-    print(f"Targets: rejected at most {MOST_REJECTED:.1%}, family-wise at most the bound.")
-    print("scenario | people | mixture | worst | family-wise: mixture | worst | bound | refused")
+    print(f"Targets: {MOST_REJECTED:.1%} rejected, {most_family_wise(STUDIES):.1%} family-wise.")
+    print("scenario | people | mixture | worst | family-wise: mixture | worst | refused")
     met = True
-    for name, scenario, people, *sizes in runs():
+    for name, scenario, people, *sizes in cells():
         if wanted(f"{name} {people}"):
-            met &= holds(name, scenario, people, *sizes)
+            met &= report(name, scenario, people, *sizes)
     if wanted("top 15"):
         shares = skewed_share_of_top(studies=100)
         print("\nSkewed null regions in the top 15; target by rank: 15% (os: 20%)")

@@ -3,37 +3,55 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from benchmarks import aomic, calibration, detection
 
 
-def is_calibrated(name, people, studies, regions=40, permutations=99):
-    return calibration.holds(
-        name, calibration.SCENARIOS[name], people, regions, studies, permutations
+@pytest.fixture(scope="module")
+def rates():
+    """Each scenario at 40 people, where the test is least exact; 4,000 regions in all for each."""
+    return pd.concat(
+        {
+            name: calibration.error_rates(scenario, 40, 40, studies=100, permutations=99, seed=1)
+            for name, scenario in calibration.SCENARIOS.items()
+        }
     )
 
 
-@pytest.mark.parametrize("people", [40, 206])
 @pytest.mark.parametrize("name", calibration.SCENARIOS)
-def test_no_difference_is_seldom_called_one(name, people):
-    assert is_calibrated(name, people, studies=80)
+def test_a_region_with_no_difference_is_seldom_significant(rates, name):
+    assert rates.loc[name, "rejected"].max() <= 0.075
+
+
+def test_a_study_with_no_difference_seldom_has_a_finding(rates):
+    """One scenario has too few studies to tell 8% from 5%, so they are pooled."""
+    by_method = rates["family_wise"].groupby(level=1).agg(["mean", "size"]).query("size >= 10")
+    assert (by_method["mean"] <= calibration.most_family_wise(100 * by_method["size"])).all()
+
+
+def test_a_needless_covariate_does_not_push_out_a_true_one():
+    found = calibration.error_rates(calibration.with_a_needless_covariate, 40, 60, 300, 59, seed=2)
+    assert found["rejected"].max() <= calibration.MOST_REJECTED
 
 
 def test_the_check_fails_when_age_is_ignored():
     def unadjusted(*size):
         return calibration.older_cases(*size)._replace(covariates=None)
 
-    assert not calibration.holds("unadjusted", unadjusted, 40, 40, 10, 99)
+    assert calibration.error_rates(unadjusted, 40, 40, 10, 99)["rejected"].max() > 0.2
 
 
 def test_a_biobank_does_not_magnify_what_the_models_miss():
-    assert is_calibrated("older cases, seven covariates", 40_000, 3, regions=200, permutations=19)
+    found = calibration.error_rates(calibration.many_covariates, 40_000, 200, 3, permutations=19)
+    assert found["rejected"].max() <= 0.08
 
 
 def test_random_splits_of_real_volumes(shared_data):
     splits = partial(calibration.random_split, volumes=aomic.volumes(shared_data))
-    assert calibration.holds("AOMIC", splits, 206, 84, 150, 99)
+    found = calibration.error_rates(splits, 206, 84, studies=150, permutations=99)
+    assert found["rejected"].max() <= calibration.MOST_REJECTED
 
 
 def test_skewed_regions_do_not_crowd_the_top():

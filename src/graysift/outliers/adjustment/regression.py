@@ -11,7 +11,7 @@ def residuals(
 
     Block means are subtracted rather than fitted (Frisch-Waugh), so thousands of blocks are cheap.
     """
-    targets, terms = (_within(each, block, weights) for each in (targets, terms))
+    targets, terms = _within(block, weights, np.ascontiguousarray(targets), terms)
     weighted = terms.T * weights
     inverse = _inverse(weighted @ terms, weights.sum())
     for _ in range(2):  # The second pass removes the rounding error of the normal equations.
@@ -21,17 +21,16 @@ def residuals(
 
 def leverage(terms: np.ndarray, block: np.ndarray) -> np.ndarray:
     """How much of each person's own value is in their fitted one: 1/n_block + t′(T′T)⁻¹t."""
-    terms = _within(terms, block, np.ones(len(block)))
+    (terms,) = _within(block, np.ones(len(block)), terms)
     inverse = _inverse(terms.T @ terms, len(block))
     return 1 / np.bincount(block)[block] + (terms @ inverse * terms).sum(axis=1)
 
 
-def _within(columns: np.ndarray, block: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Each column less its weighted mean in the block."""
-    shares, people = weights / np.bincount(block, weights)[block], len(block)
-    block_means = sparse.csc_array((shares, block, np.arange(people + 1)))
-    columns = np.ascontiguousarray(columns)
-    return columns - (block_means @ columns)[block]
+def _within(block: np.ndarray, weights: np.ndarray, *tables: np.ndarray) -> list[np.ndarray]:
+    """Each table's columns, less their weighted means in the block."""
+    shares = weights / np.bincount(block, weights)[block]
+    block_means = sparse.csc_array((shares, block, np.arange(len(block) + 1)))
+    return [table - (block_means @ table)[block] for table in tables]
 
 
 def _inverse(products: np.ndarray, people: float) -> np.ndarray:
