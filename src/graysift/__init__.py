@@ -7,6 +7,7 @@ from graysift.bundled import provide_cache
 from graysift.errors import InputError
 
 if TYPE_CHECKING:
+    from graysift.imaging.measure_tables import check_measures, correct_for_icv
     from graysift.imaging.volumes import regional_volumes
     from graysift.outliers.ranking import rank_regions
     from graysift.outliers.reference.model import fit_reference
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 __all__ = [
     "InputError",
+    "check_measures",
+    "correct_for_icv",
     "fit_reference",
     "fit_trajectories",
     "rank_regions",
@@ -27,6 +30,8 @@ provide_cache()
 
 # Loaded on first use, so that each job pays only for the libraries of its own stage.
 _HOMES = {
+    "check_measures": "graysift.imaging.measure_tables",
+    "correct_for_icv": "graysift.imaging.measure_tables",
     "fit_reference": "graysift.outliers.reference.model",
     "fit_trajectories": "graysift.trajectories.fit",
     "rank_regions": "graysift.outliers.ranking",

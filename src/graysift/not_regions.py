@@ -1,9 +1,10 @@
 """Which columns of a table of measures are no brain region. One rule for the config and Python."""
 
 import re
+from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import ArrayLike
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
 HEAD_SIZE = "head size"
 SUMMARY = "a whole-brain summary"
@@ -41,21 +42,30 @@ def by_name(name: object) -> str | None:
     >>> by_name("SegmentedTotalIntracranialVol"), by_name("Left-Hippocampus")
     ('head size', None)
     """
+    if name == "SNr":  # the substantia nigra's pars reticulata, and no signal-to-noise ratio
+        return None
     plain = plain_name(name)
     return next((what for what, pattern in _NAMES.items() if re.fullmatch(pattern, plain)), None)
 
 
-def why_not_a_region(name: object, values: ArrayLike) -> str | None:
+def counts_holes(name: object) -> bool:
+    return by_name(name) == QUALITY and bool(re.search(r"holes|euler|en$|^en", plain_name(name)))
+
+
+def why_not_a_region(name: object, values: "ArrayLike") -> str | None:
     """What a column of numbers is, in fixed words, if it is no region.
 
     >>> why_not_a_region("X", [3, 1, 7]), why_not_a_region("X", [3.1, 1.2, 7.5])
     ('a row number', None)
     """
-    return by_name(name) or (ROW_NUMBER if _counts_rows(name, np.asarray(values, float)) else None)
+    return by_name(name) or (ROW_NUMBER if _counts_rows(name, values) else None)
 
 
-def _counts_rows(name: object, values: np.ndarray) -> bool:
+def _counts_rows(name: object, column: "ArrayLike") -> bool:
     """Whole numbers, each once: all from 0 or 1 up, or any under a name such as R's `X`."""
+    import numpy as np  # planning a study needs only the names
+
+    values = np.asarray(column, float)
     if not len(values) or not (values == np.rint(values)).all():
         return False
     ordered = np.unique(values)

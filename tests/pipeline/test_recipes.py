@@ -87,6 +87,7 @@ def cohort(once, demo_run):
                 "eTIV": PEOPLE["tiv"] * 1e3,
             },
         }
+        tables["rh.aparc"] = {"rh.aparc.volume": ids, "rh_cuneus_volume": 3100}
         for name, columns in tables.items():
             pd.DataFrame(columns).to_csv(folder / f"{name}.tsv", sep="\t", index=False)
 
@@ -106,6 +107,7 @@ def test_recipe(cohort, tmp_path, title):
             "participant_id": "sub-1",
             "Left-Hippocampus": 4,
             "lh_cuneus_volume": 3,
+            "rh_cuneus_volume": 3.1,
         }
         return
     maps = {person: cohort / MAP_NAMES[0].format(person) for person in PEOPLE["participant_id"]}

@@ -10,6 +10,7 @@ from scipy import stats
 
 from graysift import InputError, regional_volumes
 from graysift.imaging.icv import icv_in_file
+from graysift.imaging.steps import Steps
 from tests.studies import edit_config, read, run_here, table_study, write_config
 
 
@@ -201,12 +202,22 @@ def test_bad_scans_stop_the_run_in_one_list_and_only_their_batches_are_read_agai
     assert not (config.parent / "results/qc/overlays").exists()
 
 
-def test_a_missing_map_can_be_left_out_and_is_listed(maps_study):
+def test_a_missing_map_is_left_out_under_that_cause_and_a_poor_rating_is_flagged(maps_study):
     config, ids = maps_study
     config.with_name(f"mwp1{ids[2]}.nii.gz").unlink()
+    people = read(config.with_name("participants.tsv")).assign(rating=[1] * 7 + [4])
+    people.loc[2, "tiv"] = np.nan
+    people.to_csv(config.with_name("participants.tsv"), sep="\t", index=False)
+    edit_config(config, lambda c: c.update(quality={"pass_if": {"rating": {"max": 2}}}))
     edit_config(config, lambda c: c.update(on_failed_checks="exclude"))
     run_here(config, "normalise")
-    assert "no gray-matter map" in output(config, "qc/scans.tsv").at[ids[2], "problems"]
+    scans = output(config, "qc/scans.tsv")
+    assert "no gray-matter map" in scans.at[ids[2], "problems"]
+    assert scans["causes"].dropna().to_dict() == {ids[2]: "no_map", ids[7]: "poor_rating"}
+    steps = Steps.read(config.parent / "results/volumes/steps.json")
+    assert steps.atlas_templates["aal"] == "MNI152NLin2009cAsym"
+    assert {"off_template", "poor_rating"} <= set(steps.checks)
+    assert "many_extreme" not in steps.checks  # seven people are too few
     assert output(config, "volumes/normalised.tsv").index.tolist() == ids[:2] + ids[3:]
 
 
@@ -215,3 +226,12 @@ def test_a_prefix_that_contradicts_the_kind_is_refused(maps_study):
     edit_config(config, lambda c: c["images"].update(kind="unmodulated"))
     with pytest.raises(InputError, match="`mwp1` marks a map of kind `modulated`"):
         run_here(config, "volumes")
+
+
+def test_maps_on_two_templates_are_refused(tmp_path):
+    (tmp_path / "p.tsv").write_text("participant_id\tage\nsub-1\t9\nsub-2\t30\n")
+    for name in ("sub-1_space-MNIPediatricAsym_gm.nii", "sub-2_space-MNI152NLin6Asym_gm.nii"):
+        (tmp_path / name).touch()
+    images = {"gm": "{subject}_space-*.nii", "kind": "unmodulated"}
+    with pytest.raises(InputError, match="names give 2 templates"):
+        run_here(write_config(tmp_path, participants="p.tsv", images=images), "volumes")

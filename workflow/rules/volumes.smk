@@ -24,6 +24,7 @@ if session.names("measures"):
         output:
             volumes=out("volumes/volumes.tsv"),
             regions=out("volumes/regions.tsv"),
+            steps=out("volumes/steps.json"),
             scans=out("qc/scans.tsv"),
         log:
             out("logs/measures/all.log"),
@@ -43,6 +44,7 @@ else:
         output:
             volumes=out("volumes/volumes.tsv"),
             regions=out("volumes/regions.tsv"),
+            steps=out("volumes/steps.json"),
             voxel_counts=out("volumes/voxel_counts.tsv"),
             scans=out("qc/scans.tsv", beside=["qc/overlays/*"]),
         log:
@@ -59,6 +61,7 @@ rule correct_for_icv:
     input:
         order=order("normalise/all"),
         volumes=out("volumes/volumes.tsv"),
+        regions=out("volumes/regions.tsv"),
         scans=out("qc/scans.tsv"),
     output:
         normalised=out("volumes/normalised.tsv"),

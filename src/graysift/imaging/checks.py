@@ -75,7 +75,7 @@ def check_scans(
         template_r=scans["template_r"],
         cohort_r=cohort_r,
         gm_level=scans["gm_level"],
-        extreme_regions=pd.array(extreme, dtype="Int64"),
+        extreme_regions=extreme,
         missing_regions=np.isnan(measurements.volumes_ml).sum(axis=1),
         voxel_mm3=scans["voxel_ml"] * 1000,
     )

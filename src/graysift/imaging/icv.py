@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from graysift.errors import InputError, listing
+from graysift.imaging.causes import Note
 from graysift.study.ids import person_key
 from graysift.study.tables import read_table
 
@@ -23,27 +23,29 @@ _ML_PER_UNIT = {"litres": 1000.0, "mL": 1.0, "mm³": 0.001}
 class Icv:
     ml: np.ndarray
     """NaN where there is a fault."""
-    faults: dict[str, str]
+    faults: dict[str, Note]
     notes: list[str]
 
 
-def in_millilitres(
-    people: Sequence[str], values: Sequence[float | None], faults: Mapping[str, str] | None = None
-) -> Icv:
-    """Take each ICV in the one unit in which it is a human head's. `faults` are known already."""
-    ml, found, units = np.full(len(people), np.nan), dict(faults or {}), Counter[str]()
+def to_millilitres(values: np.ndarray) -> np.ndarray:
+    """Each ICV, from the one unit in which it is a human head's; NaN if there is none."""
     low, high = PLAUSIBLE_ML
-    for row, (person, value) in enumerate(zip(people, values, strict=True)):
-        if value is None or math.isnan(value):
-            found.setdefault(person, "no ICV")
-            continue
-        for unit, factor in _ML_PER_UNIT.items():
-            if low <= value * factor <= high:
-                ml[row] = value * factor
-                units[unit] += 1
-                break
-        else:
-            found[person] = f"an ICV of {value:g} is impossible in litres, mL or mm³"
+    readings = [values * factor for factor in _ML_PER_UNIT.values()]
+    return np.select([(low <= ml) & (ml <= high) for ml in readings], readings, np.nan)
+
+
+def in_millilitres(
+    people: Sequence[str], values: Sequence[float | None], faults: Mapping[str, Note] | None = None
+) -> Icv:
+    """Each person's ICV, or why they have none. `faults` are known already."""
+    written, found = np.array(values, float), dict(faults or {})
+    ml = to_millilitres(written)
+    for row in np.flatnonzero(np.isnan(ml)).tolist():
+        impossible = f"an ICV of {written[row]:g} is impossible in litres, mL or mm³"
+        is_absent = math.isnan(written[row])
+        note = Note("no_icv", "no ICV") if is_absent else Note("impossible_icv", impossible)
+        found.setdefault(people[row], note)
+    units = {u: n for u, f in _ML_PER_UNIT.items() if (n := np.count_nonzero(ml == written * f))}
     counts = ", ".join(f"{unit} for {count:,} people" for unit, count in units.items())
     return Icv(ml, found, [f"ICV was read as {counts}, and is used in mL."] if units else [])
 
@@ -97,25 +99,7 @@ def icv_in_spm_table(path: Path, people: Sequence[str]) -> list[float | None]:
 
 def _person_in_path(path: str, keys: set[str]) -> str | None:
     """The longest ID that starts the file's name or, failing that, names one of its folders."""
-    *folders, name = re.split(r"[/\\]", path)
+    *folders, name = re.split(r"[/\\]", path.strip("'\""))  # SPM writes each in single quotes
     starts = [name[: edge.start()] for edge in re.finditer(r"[_.]", name)]
     candidates = map(person_key, [*reversed(starts), *reversed(folders)])
     return next((key for key in candidates if key in keys), None)
-
-
-def against_brain(
-    people: Sequence[str], icv_ml: np.ndarray, brain_ml: np.ndarray
-) -> tuple[dict[str, str], dict[str, str]]:
-    """Whose ICV is impossible, and whose only doubtful, beside their brain's volume.
-
-    FreeSurfer estimates ICV from a registration and not from the segmentation, so in sound data it
-    can fall a few percent short of the brain: by up to 5% in AOMIC-PIOP2 (Snoek et al. 2021).
-    """
-    impossible: dict[str, str] = {}
-    doubtful: dict[str, str] = {}
-    for row in np.flatnonzero(icv_ml < brain_ml).tolist():
-        found = impossible if icv_ml[row] < 0.9 * brain_ml[row] else doubtful
-        found[people[row]] = (
-            f"the ICV, {icv_ml[row]:.0f} mL, is below the brain's volume, {brain_ml[row]:.0f} mL"
-        )
-    return impossible, doubtful

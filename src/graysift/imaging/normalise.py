@@ -4,11 +4,19 @@ import numpy as np
 
 from graysift.imaging.norms import chunks
 
+LENGTH = "mm"
 
-def normalise(volumes: np.ndarray, icv_ml: np.ndarray, method: str) -> np.ndarray:
-    """People × regions under `method`: `ratio` (Pugh 2013), `residual` or `none`."""
+
+def normalise(
+    volumes: np.ndarray, icv_ml: np.ndarray, method: str, lengths: np.ndarray | None = None
+) -> np.ndarray:
+    """People × regions under `method`: `ratio` (Pugh 2013), `residual` or `none`.
+
+    `ratio` spares the columns marked in `lengths`: thickness over ICV would only rank head size.
+    """
     if method == "ratio":
-        return volumes / icv_ml[:, None]
+        divided = True if lengths is None else ~lengths
+        return np.divide(volumes, icv_ml[:, None], out=volumes.copy(), where=divided)
     if method == "residual":
         corrected = np.empty(volumes.shape, np.result_type(volumes, np.float32))
         for columns in chunks(volumes.shape[1], len(volumes)):
@@ -29,6 +37,6 @@ def _at_mean_icv(volumes: np.ndarray, icv_ml: np.ndarray) -> np.ndarray:
 
 def unit_after(unit: str, method: str) -> str:
     """What to write on an axis of values in `unit` that were normalised by `method`."""
-    return {"ratio": f"{unit} / mL of ICV", "residual": f"{unit}, at the mean ICV"}.get(
-        method, unit
-    )
+    if method == "ratio" and unit != LENGTH:
+        return f"{unit} / mL of ICV"
+    return f"{unit}, at the mean ICV" if method == "residual" else unit

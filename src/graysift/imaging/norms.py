@@ -7,7 +7,7 @@ import numpy as np
 MAD_TO_SD = 1.4826
 # Fewer people than this say too little about what is usual.
 LEAST_COHORT = 5
-LEAST_SITE = 10
+LEAST_SITE = 5
 # A site is allowed this much of its own, so that its failed scans do not become its norm.
 MOST_SITE_SHIFT = 3.0
 MOST_SITE_SPREAD = 2.0

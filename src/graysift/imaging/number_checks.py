@@ -87,9 +87,13 @@ def _profiles(cohort: Cohort, regional: Regional, parts: list[np.ndarray]) -> np
     values, kept = regional.values, cohort.kept
     icv = regional.icv_ml
     head = np.nan_to_num(icv / medians(icv[kept]), nan=1.0)[:, None]
+    # Sizes are compared as logarithms, so that half is as odd as double. Zeros are judged as gaps.
+    is_size = np.sum(values < 0, axis=0, where=kept[:, None]) == 0
 
     def shares(rows: slice | np.ndarray, columns: slice) -> np.ndarray:
-        return values[rows, columns] / np.where(regional.grows_with_head[columns], head[rows], 1)
+        block = values[rows, columns] / np.where(regional.grows_with_head[columns], head[rows], 1)
+        block[is_size[columns] & ~(block > 0)] = np.nan
+        return np.log(block, out=block, where=is_size[columns])
 
     norms = [cohort.norms(shares(kept, c).T.copy()) for c in chunks(values.shape[1], len(values))]
     centre, sd = (np.hstack(each) for each in zip(*norms, strict=True))
@@ -122,15 +126,23 @@ def _flag_profile(review: Review, cohort: Cohort, name: str, profile: np.ndarray
         rows = rows_of(cohort.kept & (extreme > np.maximum(MANY * regions, FEW)))
         texts = {r: f"extreme in {extreme[r]:.0f} of {regions[r]:.0f} {name}" for r in rows}
         review.flag("many_extreme", texts)
-    if np.isfinite(level).any():
-        rows = rows_of(np.abs(cohort.z(level, LEAST_SD_OF_LEVEL)) > ODD_Z)
-        texts = {r: f"the {name} lie a median of {level[r]:+.1f} SDs from the usual" for r in rows}
-        review.flag("odd_level", texts)
+    level_z = np.abs(cohort.z(level, LEAST_SD_OF_LEVEL))
+    if np.isfinite(level_z).any():
+        words = "the {} lie a median of {:+.1f} SDs from the usual"
+        review.flag(
+            "odd_level", {r: words.format(name, level[r]) for r in rows_of(level_z > ODD_Z)}
+        )
     if np.isfinite(scatter).any():
         times = scatter / np.fmax(medians(scatter[cohort.kept]), 1e-9)
-        rows = rows_of(cohort.z(np.log(np.maximum(times, 1e-9)), LEAST_SD_OF_LOG_SCATTER) > ODD_Z)
-        words = "weak agreement with the cohort: the {} scatter {:.1f} times as widely as is usual"
-        review.flag("weak_agreement", {r: words.format(name, times[r]) for r in rows})
+        scatter_z = cohort.z(np.log(np.maximum(times, 1e-9)), LEAST_SD_OF_LOG_SCATTER)
+        # A failed surface is often both off in level and noisy, but far out in neither.
+        together = np.hypot(np.maximum(scatter_z, 0), np.where(level_z > ODD_Z, 0, level_z))
+        words = (
+            "weak agreement with the cohort: the {} scatter {:.1f} times as widely as is usual, "
+            "about a median of {:+.1f} SDs"
+        )
+        texts = {r: words.format(name, times[r], level[r]) for r in rows_of(together > ODD_Z)}
+        review.flag("weak_agreement", texts)
 
 
 def check_holes(review: Review, holes: np.ndarray) -> None:

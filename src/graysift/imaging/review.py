@@ -2,14 +2,16 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from graysift.errors import InputError, listing
 from graysift.imaging.causes import Findings, Note, joined
 from graysift.imaging.norms import Cohort
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 def rows_of(chosen: np.ndarray) -> list[int]:
@@ -74,8 +76,10 @@ class Review:
         pairs = zip(self.ids, self.findings, strict=True)
         return {person: joined(each.problems) for person, each in pairs if each.problems}
 
-    def table(self, **columns: Any) -> pd.DataFrame:
+    def table(self, **columns: Any) -> "DataFrame":
         """One row a person. The `causes` of someone who failed are those of the failure alone."""
+        import pandas as pd  # the checks before a run do without it
+
         return pd.DataFrame(
             {
                 "participant_id": self.ids,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from graysift.errors import some, suggestion
+from graysift.imaging.causes import joined
 from graysift.stages import (
     cohort,
     column_groups,
@@ -102,7 +103,8 @@ class Plan:
             if isinstance(order, Volumes):
                 yield f"Files were found for {len(order.maps.scans):,} of them."
                 if order.on_failed_checks == "exclude":
-                    yield from (f"  {p} is left out: {why}" for p, why in order.faults.items())
+                    for person, lacking in order.faults.items():
+                        yield f"  {person} is left out: {joined(lacking.problems)}"
             if isinstance(order, column_groups.GroupByColumn):
                 sizes = Counter(order.members.values())
                 counts = ", ".join(f"{group} {sizes[group]:,}" for group in order.groups)

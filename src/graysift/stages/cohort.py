@@ -1,14 +1,18 @@
-"""What the two ways of measuring share: who is measured, their ICV, and when a fault stops it."""
+"""What the two ways of measuring share: who is measured, their ICV, and how a review ends."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from graysift.errors import InputError, listing
+from graysift.imaging.causes import Findings, Note
 from graysift.stages.job import Job, Order
+from graysift.stages.quality import Quality, plan_quality
 
 if TYPE_CHECKING:
-    from graysift.imaging.icv import Icv
+    from numpy import ndarray
+
+    from graysift.imaging.review import Review
     from graysift.study.study import Study
 
 
@@ -17,8 +21,8 @@ class IcvSource(Order):
 
     needed: bool = False
     values: list[float | None] | None = None
-    column: str | None = None
-    """Of a measures table."""
+    columns: list[str] = []
+    """Of the measures tables, to be added up."""
     spm_table: str | None = None
     paths: dict[str, str] | None = None
     faults: dict[str, str] = {}
@@ -33,46 +37,66 @@ class Cohort(Order):
     participants_table: str
     on_failed_checks: str
     icv: IcvSource
+    quality: Quality
 
-    def read_icv(self, job: Job, measured: Any = None) -> "Icv | None":
-        """Each person's ICV from its source, or from `measured` if it came with the volumes."""
-        from graysift.imaging.icv import icv_in_file, icv_in_spm_table, in_millilitres
+    def start_review(
+        self, job: Job, findings: Iterable[Findings], measured_icv: Any = None
+    ) -> tuple["Review", "ndarray"]:
+        """A review that knows of `findings` and of faulty ICVs; and each ICV in mL, or NaN.
 
-        source, faults = self.icv, dict(self.icv.faults)
-        if source.values is not None:
-            measured = source.values
-        elif source.spm_table:
-            measured = icv_in_spm_table(job.outside(source.spm_table), self.people)
-        elif source.paths is not None:
-            found = {}
-            for person, path in source.paths.items():
-                try:
-                    found[person] = icv_in_file(job.folder / path)
-                except InputError as cause:
-                    faults[person] = f"{path}: {cause}"
-            measured = [found.get(person) for person in self.people]
-        return None if measured is None else in_millilitres(self.people, measured, faults)
+        The ICV is from its source, or is `measured_icv` if it came with the volumes.
+        """
+        import numpy as np
 
-    def stop_for(self, *fault_lists: Mapping[str, str], see: str = "") -> None:
+        from graysift.imaging.icv import in_millilitres
+        from graysift.imaging.review import Review
+
+        review = Review(self.people, findings, self.quality.sites, self.icv.needed)
+        written, faults = self._read_icv(job)
+        if (written := measured_icv if written is None else written) is None:
+            return review, np.full(len(self.people), np.nan)
+        icv = in_millilitres(self.people, written, faults)
+        job.notes += [] if self.icv.summed else icv.notes
+        review.add_icv_faults(icv.faults)
+        return review, icv.ml
+
+    def _read_icv(self, job: Job) -> tuple[list[float | None] | None, dict[str, Note]]:
+        from graysift.imaging.icv import icv_in_file, icv_in_spm_table
+
+        source = self.icv
+        if source.spm_table:
+            return icv_in_spm_table(job.outside(source.spm_table), self.people), {}
+        if source.paths is None:
+            return source.values, {}
+        found, faults = {}, {person: Note("no_icv", text) for person, text in source.faults.items()}
+        for person, path in source.paths.items():
+            try:
+                found[person] = icv_in_file(job.folder / path)
+            except InputError as cause:
+                faults[person] = Note("unreadable_icv", f"{path}: {cause}")
+        return [found.get(person) for person in self.people], faults
+
+    def stop_for(self, faults: Mapping[str, str], see: str = "") -> None:
         """Stop the run for people with faults, unless the study leaves such people out."""
-        causes: dict[str, list[str]] = {}
-        for faults in fault_lists:
-            for person, cause in faults.items():
-                causes.setdefault(person, []).append(cause)
         people = self.people
-        if not causes or (self.on_failed_checks == "exclude" and len(causes) < len(people)):
+        if not faults or (self.on_failed_checks == "exclude" and len(faults) < len(people)):
             return
-        lines = [f"{person}: {'; '.join(causes[person])}" for person in people if person in causes]
+        lines = [f"{person}: {text}" for person, text in faults.items()]
         raise InputError(
-            f"{self.participants_table}: {len(causes):,} of {len(people):,} people cannot be "
+            f"{self.participants_table}: {len(faults):,} of {len(people):,} people cannot be "
             f"measured\n{listing(lines, 200)}\n{see}Mend the files, or list these people under "
             "`exclude:` in the config. `on_failed_checks: exclude` leaves out all who fail."
         )
 
 
-def review_notes(failed: int, flagged: int) -> list[str]:
-    counts = {"failed a check and are left out": failed, "are flagged and kept": flagged}
-    return [f"{n:,} people {what}: see qc/scans.tsv." for what, n in counts.items() if n]
+def review_notes(review: "Review") -> list[str]:
+    statuses = [each.status for each in review.findings]
+    fates = {"failed": "failed a check and are left out", "flagged": "are flagged and kept"}
+    return [
+        f"{statuses.count(status):,} people {fate}: see qc/scans.tsv."
+        for status, fate in fates.items()
+        if status in statuses
+    ]
 
 
 def plan(study: "Study") -> Cohort:
@@ -85,7 +109,9 @@ def plan(study: "Study") -> Cohort:
     ]
     if not people:
         raise study.error("exclude", "nobody is left to measure. Exclude fewer people.")
-    icv = IcvSource()
+    icv, known = IcvSource(), Quality()
+    with study.problems.collect():
+        known = plan_quality(study, people)
     with study.problems.collect():
         icv = IcvSource(needed=config.icv.method != "none", **_icv_source(study, people))
     return Cohort(
@@ -93,6 +119,7 @@ def plan(study: "Study") -> Cohort:
         participants_table=config.participants,
         on_failed_checks=config.on_failed_checks,
         icv=icv,
+        quality=known,
     )
 
 
@@ -100,11 +127,11 @@ def _icv_source(study: "Study", people: Sequence[str]) -> dict[str, Any]:
     from graysift.study.files import SUBJECT, find_files
 
     icv = study.config.icv
-    if icv.column and study.config.measures and not study.participants.find(icv.column):
-        return {"column": icv.column}
+    if icv.column and study.config.measures and not all(map(study.participants.find, icv.column)):
+        return {"columns": icv.column}
     if icv.column:
-        column = study.participants.floats(icv.column)
-        of = dict(zip(study.ids, column, strict=True))
+        totals = map(sum, zip(*map(study.participants.floats, icv.column), strict=True))
+        of = dict(zip(study.ids, totals, strict=True))
         return {"values": [None if math.isnan(of[person]) else of[person] for person in people]}
     if isinstance(icv.files, str) and SUBJECT not in icv.files:
         return {"spm_table": icv.files}

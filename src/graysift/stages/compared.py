@@ -104,7 +104,7 @@ def _means_icv(study: "Study", column: str) -> bool:
     """`icv`, or the name under `icv.column`, is the checked ICV in mL, wherever it came from."""
     icv = study.config.icv
     by_name = folded(column) == "icv" and not study.participants.find(column)
-    return icv.has_source and (by_name or folded(column) == folded(icv.column or ""))
+    return icv.has_source and (by_name or [folded(column)] == list(map(folded, icv.column)))
 
 
 def _spell_groups(

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from graysift.errors import listing, some
+from graysift.imaging.causes import Findings
 from graysift.imaging.sources import (
     AtlasSource,
     MapSettings,
@@ -12,6 +13,7 @@ from graysift.imaging.sources import (
     files_of,
     looks_smoothed,
     name_problem,
+    template_problem,
 )
 from graysift.stages.job import Job, Order
 from graysift.study.config_inputs import Atlas, Images
@@ -71,7 +73,7 @@ def _is_personal(atlas: Atlas | str) -> bool:
     return isinstance(atlas, Atlas) and SUBJECT in atlas.image
 
 
-def plan(study: "Study", images: Images, people: Sequence[str]) -> tuple[Maps, dict[str, str]]:
+def plan(study: "Study", images: Images, people: Sequence[str]) -> tuple[Maps, dict[str, Findings]]:
     """The maps of those who have all their files, and what each of the others lacks."""
     settings, atlases = MapSettings(images.kind), Atlases()
     with study.problems.collect(), study.blaming("images"):
@@ -81,6 +83,9 @@ def plan(study: "Study", images: Images, people: Sequence[str]) -> tuple[Maps, d
     scans, faults = _find_scans(study, images, people)
     with study.problems.collect():
         _check_names(study, settings, scans)
+        sources = atlases.sources(Job("all", study.folder, study.output, Path()))
+        if problem := template_problem((Path(files["gm"]) for files in scans.values()), sources):
+            raise study.error("images", f"{problem}.")
     return Maps(settings=settings, atlases=atlases, scans=scans), faults
 
 
@@ -105,7 +110,7 @@ def _atlases(study: "Study", images: Images) -> Atlases:
 
 def _find_scans(
     study: "Study", images: Images, people: Sequence[str]
-) -> tuple[dict[str, dict[str, str]], dict[str, str]]:
+) -> tuple[dict[str, dict[str, str]], dict[str, Findings]]:
     """The files, by role, of each person who has them all; and what each of the others lacks."""
     from graysift.study.files import find_files
 
@@ -120,7 +125,7 @@ def _find_scans(
         if isinstance(atlas, Atlas) and _is_personal(atlas):
             wanted[f"atlas {name}"] = (atlas.image, "label image", f"atlases.{name}.image")
     scans: dict[str, dict[str, str]] = {person: {} for person in people}
-    lacking: dict[str, list[str]] = {}
+    lacking: dict[str, Findings] = {}
     for role, (pattern, what, key) in wanted.items():
         if pattern is None:
             continue
@@ -129,14 +134,15 @@ def _find_scans(
             for person, path in found.paths.items():
                 scans[person][role] = path
             for person, fault in found.faults.items():
-                lacking.setdefault(person, []).append(fault)
+                cause = "no_map" if role == "gm" else "no_other_file"
+                lacking.setdefault(person, Findings()).fail(cause, fault)
             if found.unclaimed and role == "gm":
                 study.notes.append(
                     f"{len(found.unclaimed):,} files match {pattern} but no participant, and are "
                     f"not read: {some(found.unclaimed, 5)}."
                 )
     complete = {p: files for p, files in scans.items() if "gm" in files and p not in lacking}
-    return complete, {person: "; ".join(faults) for person, faults in lacking.items()}
+    return complete, lacking
 
 
 def _check_names(study: "Study", maps: MapSettings, scans: dict[str, dict[str, str]]) -> None:

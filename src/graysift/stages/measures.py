@@ -1,7 +1,9 @@
-"""Take regional values from ready-made tables, and check each person's ICV."""
+"""Take regional values from ready-made tables, and check each person's row."""
 
 from typing import TYPE_CHECKING
 
+from graysift.errors import some
+from graysift.imaging.steps import Steps
 from graysift.stages.cohort import Cohort, review_notes
 from graysift.stages.job import Job
 from graysift.study.config_inputs import Measures
@@ -10,6 +12,8 @@ from graysift.study.sources import TableSource
 if TYPE_CHECKING:
     from numpy import ndarray
 
+    from graysift.imaging.review import Review
+    from graysift.imaging.table_checks import Rows
     from graysift.study.measures import Measured
     from graysift.study.study import Study
 
@@ -20,92 +24,101 @@ class ReadMeasures(Cohort):
     settings: Measures
     participants: list[str]
     not_regions: list[str]
+    mixed: list[str]
+    """The tables that are the participants table too."""
+    divides_by_icv: bool
 
     def files(self) -> list[str]:
         return [*self.settings.tables, *self.icv.files()]
 
-    def _review(self, job: Job) -> tuple["Measured", "ndarray", dict[str, str], dict[str, str]]:
-        """The tables, each person's ICV in mL, and by person what fails and what is flagged."""
-        import numpy as np
-
-        from graysift.imaging.icv import against_brain
-        from graysift.study.measures import read_measures
-
-        people = self.people
-        measured = read_measures(
-            job.folder,
-            self.tables,
-            self.settings,
-            people,
-            self.participants,
-            self.not_regions,
-            self.icv.column,
-        )
-        icv = self.read_icv(job, measured.icv)
-        job.notes += measured.notes
-        if icv is None:
-            return measured, np.full(len(people), np.nan), measured.faults, {}
-        job.notes += icv.notes
-        impossible, doubtful = against_brain(people, icv.ml, measured.brain_ml)
-        if self.icv.needed:
-            return measured, icv.ml, icv.faults | impossible | measured.faults, doubtful
-        return measured, icv.ml, measured.faults, icv.faults | impossible | doubtful
-
     def check(self, job: Job) -> None:
-        self.stop_for(self._review(job)[2])
+        from graysift.imaging.table_checks import find_failures
+
+        _, review, rows, icv_ml = self._read(job)
+        find_failures(review, rows, icv_ml)
+        self.stop_for(review.problems())
 
     def run(self, job: Job) -> None:
-        import numpy as np
+        from graysift.imaging.table_checks import check_rows
+        from graysift.stages.tsv import write_tsv
 
+        measured, review, rows, icv_ml = self._read(job)
+        self.quality.flag(review)
+        write_tsv(job.create("qc/scans.tsv"), check_rows(review, rows, icv_ml))
+        self.stop_for(review.problems())
+        job.notes += review_notes(review)
+        self._write(job, measured, review)
+
+    def _read(self, job: Job) -> tuple["Measured", "Review", "Rows", "ndarray"]:
+        """The tables; a review of what they lack; the rows to check; and each ICV in mL."""
+        from graysift.imaging.table_checks import Rows
+        from graysift.study.measures import Wanted, read_measures
+
+        wanted = Wanted(
+            self.settings,
+            self.people,
+            self.participants,
+            self.not_regions,
+            self.icv.columns,
+            self.mixed,
+        )
+        measured = read_measures(job.folder, self.tables, wanted)
+        job.notes += measured.notes
+        icv = sum(measured.icv_parts.values()) if self.icv.columns else None
+        review, icv_ml = self.start_review(job, measured.findings, icv)
+        review.looked_for("no_row")
+        units = {column.unit for column in measured.columns}
+        hold_volumes = "mL" in units or (self.icv.needed and units != {"mm"})
+        names = [column.name for column in measured.columns]
+        rows = Rows(names, measured.values, measured.summaries, hold_volumes)
+        return measured, review, rows, icv_ml
+
+    def _write(self, job: Job, measured: "Measured", review: "Review") -> None:
+        from graysift.imaging.normalise import LENGTH
         from graysift.stages.tsv import Matrix, write_tsv
 
-        people = self.people
-        measured, icv_ml, faults, flags = self._review(job)
-        write_tsv(
-            job.create("qc/scans.tsv"),
-            {
-                "participant_id": people,
-                "status": [
-                    "failed" if p in faults else "flagged" if p in flags else "ok" for p in people
-                ],
-                "problems": [faults.get(person) for person in people],
-                "flags": [flags.get(person) for person in people],
-                "icv_ml": icv_ml,
-            },
+        columns, values, zeros = measured.to_rank(review.kept)
+        names, units = [column.name for column in columns], [column.unit for column in columns]
+        ids = [person for person, kept in zip(self.people, review.kept, strict=True) if kept]
+        Matrix(ids, names, values).write(job.create("volumes/volumes.tsv"))
+        regions = {"region": names, "table": [column.table for column in columns], "unit": units}
+        write_tsv(job.create("volumes/regions.tsv"), regions)
+        steps = Steps(
+            "tables",
+            review.checks,
+            review.cohort().sites,
+            zeros_as_missing=int(zeros.sum()),
+            dropped_columns=dict(measured.dropped),
+            undivided_regions=units.count(LENGTH) if self.divides_by_icv else 0,
         )
-        self.stop_for(faults)
-        job.notes += review_notes(len(faults), len(flags.keys() - faults.keys()))
-
-        kept = np.array([person not in faults for person in people])
-        tables = measured.tables
-        regions = [region for table in tables for region in table.regions]
-        values = np.hstack([table.values[kept] for table in tables])
-        ids = [person for person in people if person not in faults]
-        Matrix(ids, regions, values).write(job.create("volumes/volumes.tsv"))
-        write_tsv(
-            job.create("volumes/regions.tsv"),
-            {
-                "region": regions,
-                "table": [table.name for table in tables for _ in table.regions],
-                "unit": [table.unit for table in tables for _ in table.regions],
-            },
-        )
+        steps.write(job.create("volumes/steps.json"))
+        if affected := [name for name, count in zip(names, zeros, strict=True) if count]:
+            job.notes.append(
+                f"{zeros.sum():,} zeros are taken as failed measurements, and so as missing, in "
+                f"{some(affected, 5)}. If they are real, set `zero_is_missing: false`."
+            )
+        if steps.undivided_regions:
+            job.notes.append(
+                f"{steps.undivided_regions:,} thicknesses are not divided by ICV, which would only "
+                "rank head size."
+            )
 
 
 def plan(study: "Study", measures: Measures, cohort: Cohort) -> ReadMeasures:
-    itself = study.path(study.config.participants) in map(study.path, measures.tables)
-    if itself and measures.regions is None:
-        raise study.error(
-            "measures.regions",
-            "the participants table is among the measures, so give a pattern for its regions.",
-        )
+    config = study.config
+    mixed = [t for t in measures.tables if study.path(t) == study.path(config.participants)]
     sources = [study.source(table) for table in measures.tables]
-    tables = [] if itself else [source.open(study.folder)[0] for source in sources]
+    tables = [] if mixed else [source.header(study.folder) for source in sources]
     described = [c for c in study.participants.columns if any(table.find(c) for table in tables)]
+    if mixed:  # Its holes are read with the measures.
+        quality = cohort.quality.model_copy(update={"holes": None})
+        cohort = cohort.model_copy(update={"quality": quality})
     return ReadMeasures(
         **dict(cohort),
         tables=sources,
         settings=measures.model_copy(update={"where": {}}),
         participants=study.ids,
-        not_regions=[*described, study.config.icv.column or ""],
+        not_regions=[*described, *config.icv.column, *config.quality.pass_if],
+        mixed=mixed,
+        divides_by_icv=config.icv.method == "ratio",
     )

@@ -1,5 +1,6 @@
 """Correct the volumes for head size."""
 
+import csv
 from typing import TYPE_CHECKING, Literal
 
 from graysift.imaging.sources import MapSettings
@@ -18,19 +19,16 @@ class Normalise(Order):
     def run(self, job: Job) -> None:
         import numpy as np
 
-        from graysift.imaging.normalise import normalise
+        from graysift.imaging.normalise import LENGTH, normalise
         from graysift.stages.tsv import Matrix
 
         volumes = Matrix.read(job.output / "volumes/volumes.tsv")
         scans = Matrix.read(job.output / "qc/scans.tsv", only=["icv_ml"])
         icv_of = dict(zip(scans.ids, scans.values[:, 0], strict=True))
         icv_ml = np.array([icv_of[person] for person in volumes.ids])
-        if self.method == "ratio" and any("thick" in region.lower() for region in volumes.regions):
-            job.notes.append(
-                "thickness does not scale with the head, so thickness over ICV mostly ranks head "
-                "size. Rank thickness in a study of its own, with `icv.method: none`."
-            )
-        values = normalise(volumes.values, icv_ml, self.method)
+        with (job.output / "volumes/regions.tsv").open(encoding="utf-8", newline="") as file:
+            units = np.array([row["unit"] for row in csv.DictReader(file, delimiter="\t")])
+        values = normalise(volumes.values, icv_ml, self.method, lengths=units == LENGTH)
         Matrix(volumes.ids, volumes.regions, values).write(job.create("volumes/normalised.tsv"))
 
 

@@ -1,8 +1,12 @@
 """Join the batches, check the scans as a cohort, and write the volumes of those who pass."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from graysift.errors import Problems
+from graysift.imaging.causes import Findings
+from graysift.imaging.sources import template_in_name
+from graysift.imaging.steps import Steps
 from graysift.stages.cohort import Cohort, review_notes
 from graysift.stages.job import Job, file_names
 from graysift.stages.maps import Maps
@@ -11,6 +15,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from graysift.imaging.measurements import Measurements
+    from graysift.imaging.review import Review
 
 _UNITS = {
     "modulated_nonlinear": "mL scaled for head size",
@@ -21,7 +26,7 @@ _UNITS = {
 class Volumes(Cohort):
     doing = "Checked the scans"
     maps: Maps
-    faults: dict[str, str]
+    faults: dict[str, Findings]
     """What each person without a scan lacks."""
     batches: list[str]
     check_duplicates: bool
@@ -40,33 +45,34 @@ class Volumes(Cohort):
                 with problems.collect():
                     load_labels(source) if source.image is None else load_atlas(source)
         with problems.collect():
-            icv = self.read_icv(job)
-            job.notes += icv.notes if icv else []
-            self.stop_for(self.faults, icv.faults if icv and self.icv.needed else {})
+            findings = [self.faults.get(person, Findings()) for person in self.people]
+            self.stop_for(self.start_review(job, findings)[0].problems())
         problems.raise_any()
 
     def run(self, job: Job) -> None:
+        from graysift.imaging.checks import check_scans
+        from graysift.imaging.review import rows_of
         from graysift.imaging.volumes import region_table
         from graysift.stages.tsv import Matrix, write_tsv
 
         measured = self._in_order(job)
-        review = self._review(job, measured)
-        write_tsv(job.create("qc/scans.tsv"), review)
-        self._draw_overlays(job, review)
+        summed_icv = measured.tissue_ml if self.icv.summed else None
+        review, icv_ml = self.start_review(job, measured.findings, summed_icv)
+        self.quality.flag(review)
+        table = check_scans(review, measured, icv_ml, self.check_duplicates)
+        write_tsv(job.create("qc/scans.tsv"), table)
+        self._draw_overlays(job, table)
 
-        failed = review[review["status"] == "failed"]
+        scans = self.maps.scans
         faults = {
-            person: f"{cause} ({self.maps.scans[person]['gm']})"
-            if person in self.maps.scans
-            else cause
-            for person, cause in zip(failed["participant_id"], failed["problems"], strict=True)
+            person: f"{text} ({scans[person]['gm']})" if person in scans else text
+            for person, text in review.problems().items()
         }
         self.stop_for(faults, see=f"Details and pictures are in {job.output / 'qc'}.\n")
-        job.notes += review_notes(len(faults), (review["status"] == "flagged").sum())
+        job.notes += review_notes(review)
+        self._steps(job, review).write(job.create("volumes/steps.json"))
 
-        kept = measured.select(
-            [row for row, person in enumerate(measured.ids) if person not in faults]
-        )
+        kept = measured.select(rows_of(review.kept))
         del measured  # A biobank's copy is hundreds of megabytes.
         for name, values in (("volumes", kept.volumes_ml), ("voxel_counts", kept.voxel_counts)):
             Matrix(kept.ids, kept.regions, values).write(job.create(f"volumes/{name}.tsv"))
@@ -74,46 +80,25 @@ class Volumes(Cohort):
         write_tsv(job.create("volumes/regions.tsv"), regions)
 
     def _in_order(self, job: Job) -> "Measurements":
-        """Everyone who has their files, in the order of the participants table."""
+        """Everyone, with their files or without, in the order of the participants table."""
         from graysift.imaging.measurements import Measurements
 
-        batches = [job.output / f".graysift/batches/{name}.npz" for name in self.batches]
-        measured = Measurements.concatenate([Measurements.load(path) for path in batches])
+        paths = [job.output / f".graysift/batches/{name}.npz" for name in self.batches]
+        batches = list(map(Measurements.load, paths))
+        measured = Measurements.concatenate([*batches, batches[0].unmeasured(self.faults)])
+        del batches
         row_of = {person: row for row, person in enumerate(measured.ids)}
-        return measured.select([row_of[person] for person in self.people if person in row_of])
+        return measured.select([row_of[person] for person in self.people])
 
-    def _review(self, job: Job, measured: "Measurements") -> "DataFrame":
-        """qc/scans.tsv: the scan checks, with those who lack a file or a usable ICV added."""
-        import numpy as np
-        import pandas as pd
-
-        from graysift.imaging.checks import review_scans
-
-        people = pd.Index(self.people, name="participant_id")
-        tissue_ml = pd.Series(measured.tissue_ml, measured.ids).reindex(people)
-        summed = self.icv.summed
-        icv = self.read_icv(job, tissue_ml.tolist() if summed else None)
-        icv_ml = None if icv is None else pd.Series(icv.ml, people)[measured.ids].to_numpy()
-        review = review_scans(measured, icv_ml, self.check_duplicates)
-        review = review.set_index("participant_id").reindex(people)
-        review[["problems", "flags"]] = review[["problems", "flags"]].fillna("")
-
-        def add(column: str, causes: dict[str, str]) -> None:
-            before = review.loc[list(causes), column]
-            review.loc[list(causes), column] = [
-                "; ".join(filter(None, pair)) for pair in zip(before, causes.values(), strict=True)
-            ]
-
-        add("problems", self.faults)
-        if icv is not None:
-            job.notes += [] if summed else icv.notes
-            # A sum of maps is missing only where a map has already failed.
-            faults = {p: cause for p, cause in icv.faults.items() if not summed or tissue_ml[p] > 0}
-            add("problems" if self.icv.needed else "flags", faults)
-        conditions = [review["problems"] != "", review["flags"] != ""]
-        return review.assign(
-            status=np.select(conditions, ["failed", "flagged"], "ok")
-        ).reset_index()
+    def _steps(self, job: Job, review: "Review") -> Steps:
+        named = {template_in_name(Path(files["gm"])) for files in self.maps.scans.values()}
+        return Steps(
+            "images",
+            review.checks,
+            review.cohort().sites,
+            map_template=named.pop() if len(named) == 1 else None,
+            atlas_templates={each.name: each.template for each in self.maps.atlases.sources(job)},
+        )
 
     def _draw_overlays(self, job: Job, review: "DataFrame") -> None:
         """A picture of each flagged scan, and of enough failed ones to show what went wrong."""

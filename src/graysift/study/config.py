@@ -15,7 +15,7 @@ from graysift import limits
 from graysift.outliers.settings import RankSettings
 from graysift.settings import AnyCase, Count, Direction, Section, Texts, as_list
 from graysift.simulation.power_settings import Scenario
-from graysift.study.config_inputs import Atlas, Icv, Images, Measures
+from graysift.study.config_inputs import Atlas, Icv, Images, Measures, Quality
 from graysift.study.config_trajectories import Trajectory
 from graysift.study.where import Where
 
@@ -107,6 +107,7 @@ class Config(Section):
         {"aal": "builtin", "brodmann": "builtin"}, min_length=1
     )
     icv: Icv = Field(default_factory=Icv)
+    quality: Quality = Field(default_factory=Quality)
     groupings: dict[Name, Grouping] = {}
     comparisons: dict[Name, ComparisonConfig] = {}
     figures: Figures = Field(default_factory=Figures)

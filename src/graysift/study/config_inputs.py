@@ -45,6 +45,13 @@ class Measures(Section):
         return pattern
 
 
+class Quality(Section):
+    pass_if: Where = {}
+    """Conditions on the participants table's own ratings. Anyone who fails one is flagged."""
+    site: str | Literal[False] | None = None
+    """The column within which people are compared. By default `site` or `scanner`, if there."""
+
+
 class Atlas(Section):
     image: str
     labels: str | None = None
@@ -52,7 +59,7 @@ class Atlas(Section):
 
 
 class Icv(Section):
-    column: str | None = None
+    column: Texts = []
     files: str | FromColumn | None = None
     wm: str | FromColumn | None = None
     csf: str | FromColumn | None = None

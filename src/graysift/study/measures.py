@@ -1,6 +1,7 @@
 """Ready-made regional tables (FreeSurfer's, ENIGMA's, CAT12's, z-scores) in place of images."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,138 +9,198 @@ from pathlib import Path
 import numpy as np
 
 from graysift import limits
+from graysift.column_kinds import is_thickness, known_kind
 from graysift.errors import InputError, Problems, listing, some
+from graysift.imaging.causes import Findings
+from graysift.imaging.normalise import LENGTH
+from graysift.imaging.summaries import Summary, helps_checks
+from graysift.not_regions import HEAD_SIZE, PERSON, by_name, why_not_a_region
 from graysift.study.config_inputs import Measures
 from graysift.study.ids import near_misses, person_key, read_ids
 from graysift.study.layout import folded
 from graysift.study.sources import TableSource
 from graysift.study.tables import Table
 
-_SUMMARY = re.compile(
-    r"BrainSegVol.*|(lh|rh)?(Cortex|(Cerebral|Cortical)WhiteMatter)Vol|(SubCort|Total)GrayVol"
-    r"|SupraTentorialVol.*|MaskVol.*|(lh|rh)?SurfaceHoles|VentricleChoroidVol"
-    r"|(EstimatedTotal)?IntraCranialVol|[es]?TIV|ICV|[lr]h_(MeanThickness|WhiteSurfArea)_.*"
-    r"|[LR](Thickness|SurfArea)",
-    re.IGNORECASE,
-)
 _FREESURFER_VOLUMES = re.compile(r"Measure:volume|[lr]h\..+\.volume", re.IGNORECASE)
 _ENIGMA_VOLUMES = {"llatvent", "lthal", "lhippo", "rhippo"}
 _MM3 = ("mm3", "mm³", "mm^3")
 UNKNOWN_UNIT = "as in the table"
+WORDS = "words"
+UNKNOWN_NAME = "not named as a tool names a region"
 
 
-@dataclass
-class RegionalTable:
-    """One file's regions, for the study's people."""
+@dataclass(frozen=True)
+class Column:
+    """A regional column. One that `regions:` passes over is not ranked, but still tells whether
+    a person's segmentation failed as a whole."""
 
     name: str
-    regions: list[str]
-    values: np.ndarray
+    table: str
     unit: str
+    zero_is_missing: bool
+    ranked: bool
 
 
 @dataclass
 class Measured:
-    brain_ml: np.ndarray
-    """NaN where no table gives it."""
-    tables: list[RegionalTable] = field(default_factory=list)
-    icv: np.ndarray | None = None
-    """As the table writes it."""
-    faults: dict[str, str] = field(default_factory=dict)
+    findings: list[Findings]
+    """For each person, the rows that they lack."""
+    columns: list[Column] = field(default_factory=list)
+    values: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+    """People × `columns`, with any zeros still in them."""
+    summaries: list[Summary] = field(default_factory=list)
+    icv_parts: dict[str, np.ndarray] = field(default_factory=dict)
+    """The columns that add up to the ICV, as the tables write them."""
+    dropped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
 
+    def to_rank(self, kept: np.ndarray) -> tuple[list[Column], np.ndarray, np.ndarray]:
+        """The ranked columns; their values; and each one's count of zeros that are now NaN."""
+        ranked = [column for column in self.columns if column.ranked]
+        values = self.values[np.ix_(kept, np.array([c.ranked for c in self.columns]))]
+        zeros = (values == 0) & [column.zero_is_missing for column in ranked]
+        values[zeros] = np.nan
+        return ranked, values, zeros.sum(axis=0)
 
-def read_measures(
-    folder: Path,
-    sources: Sequence[TableSource],
-    settings: Measures,
-    people: Sequence[str],
-    participants: Collection[str],
-    not_regions: Collection[str],
-    icv_column: str | None,
-) -> Measured:
-    """Join the tables on `people`. Columns named in `not_regions` describe people, not regions."""
-    measured, problems = Measured(np.full(len(people), np.nan)), Problems()
+
+@dataclass(frozen=True)
+class Wanted:
+    """Whom and what a study takes from its tables."""
+
+    settings: Measures
+    people: Sequence[str]
+    participants: Collection[str]
+    not_regions: Collection[str]
+    """Columns that describe people."""
+    icv_columns: Sequence[str] = ()
+    mixed: Collection[str] = ()
+    """The tables, as the config writes them, that are the participants table too."""
+
+
+def read_measures(folder: Path, sources: Sequence[TableSource], wanted: Wanted) -> Measured:
+    """Join the tables on the wanted people."""
+    measured, problems, blocks = Measured([Findings() for _ in wanted.people]), Problems(), []
     for source in sources:
         with problems.collect():
             table, id_column = source.open(folder)
-            rows = _rows_of(table, id_column, people, participants, measured)
-            regions = _region_columns(table, id_column, settings.regions, not_regions)
-            if words := table.words_only(regions):
-                regions = [column for column in regions if column not in words]
-                measured.notes.append(
-                    f"{table.path}: columns of words are not regions: {some(words)}."
-                )
-            if regions:
-                unit = _unit(table, id_column, settings.unit)
-                values = _take(table, regions, rows)
-                if unit in _MM3:
-                    values, unit = np.divide(values, 1000, out=values), "mL"
-                _blank_zeros(table, regions, values, settings.zero_is_missing, measured.notes)
-                measured.tables.append(RegionalTable(table.path.name, regions, values, unit))
-            if measured.icv is None and icv_column and table.find(icv_column):
-                measured.icv = _take(table, [icv_column], rows)[:, 0]
-            if np.isnan(measured.brain_ml).all() and table.find("BrainSegVolNotVent"):
-                measured.brain_ml = _take(table, ["BrainSegVolNotVent"], rows)[:, 0] / 1000
+            rows = _rows_of(table, id_column, wanted, measured)
+            measured.notes += table.notes
+            is_mixed = source.path in wanted.mixed
+            blocks.append(_read_table(table, id_column, rows, wanted, is_mixed, measured))
     problems.raise_any()
+    measured.values = blocks[0] if len(blocks) == 1 else np.hstack(blocks)
 
     files = ", ".join(source.path for source in sources)
-    if icv_column and measured.icv is None:
+    if lacking := [name for name in wanted.icv_columns if name not in measured.icv_parts]:
         raise InputError(
-            f"{files}: there is no column `{icv_column}` here or in the participants table. "
+            f"{files}: there is no column `{lacking[0]}` here or in the participants table. "
             "Correct `icv.column`."
         )
-    _check_regions(files, measured.tables, settings.regions)
+    _check_regions(files, measured.columns, wanted)
     return measured
 
 
-def _rows_of(
-    table: Table,
-    id_column: str,
-    people: Sequence[str],
-    participants: Collection[str],
-    measured: Measured,
-) -> np.ndarray:
+def _rows_of(table: Table, id_column: str, wanted: Wanted, measured: Measured) -> np.ndarray:
     """Each person's row, or -1. Who has no row, and whose row is nobody's, goes into `measured`."""
     ids = read_ids(table, id_column, unique=True)
     row_of = {person_key(person): row for row, person in enumerate(ids)}
-    rows = np.array([row_of.get(person_key(person), -1) for person in people])
-    known = set(map(person_key, participants))
+    rows = np.array([row_of.get(person_key(person), -1) for person in wanted.people])
+    known = set(map(person_key, wanted.participants))
     strangers = [person for person in ids if person_key(person) not in known]
-    absent = [person for person, row in zip(people, rows, strict=True) if row < 0]
-    near = near_misses(absent, strangers)
-    for person in absent:
+    absent = {wanted.people[at]: at for at in np.flatnonzero(rows < 0).tolist()}
+    near = near_misses(list(absent), strangers)
+    for person, at in absent.items():
         hint = f" (nearest: {near[person]})" if person in near else ""
-        measured.faults.setdefault(
-            person, f"no row in column `{id_column}` of {table.path.name}{hint}"
-        )
+        text = f"no row in column `{id_column}` of {table.path.name}{hint}"
+        measured.findings[at].fail("no_row", text)
     if strangers:
         measured.notes.append(
-            f"{table.path}: {len(strangers):,} rows are not participants', and are left out: "
+            f"{table.name}: {len(strangers):,} rows are not participants', and are left out: "
             f"{some(strangers, 5)}."
         )
     return rows
 
 
-def _take(table: Table, columns: Sequence[str], rows: np.ndarray) -> np.ndarray:
-    values = table.numbers(columns)[rows]
-    values[rows < 0] = np.nan
-    return values
+def _read_table(
+    table: Table, id_column: str, rows: np.ndarray, wanted: Wanted, mixed: bool, measured: Measured
+) -> np.ndarray:
+    """Add what one table holds to `measured`, and return its regional columns' values."""
+    regions, unranked, dropped = _sort_columns(table, id_column, wanted, mixed)
+    icv = [n for n in wanted.icv_columns if n not in measured.icv_parts and table.find(n)]
+    summaries = list(filter(helps_checks, table.columns))
+    try:
+        values = table.numbers([*regions, *unranked, *summaries, *icv])
+    except InputError as error:
+        # A slip in a column that is not ranked must not stop the run. Any other raises again.
+        values, unranked, summaries = table.numbers([*regions, *icv]), [], []
+        measured.notes.append(f"The checks use only the ranked columns, because of {error}")
+    names = [*regions, *unranked]
+    counters = {n: why_not_a_region(n, values[:, at]) for at, n in enumerate(regions)}
+    dropped |= {name: what for name, what in counters.items() if what}
+    _note_dropped(table, dropped, measured)
+
+    def take(columns: Sequence[int]) -> np.ndarray:
+        taken = values[np.ix_(rows, np.array(columns, int))]
+        taken[rows < 0] = np.nan
+        return taken
+
+    others = take(range(len(names), values.shape[1])).T
+    measured.summaries += map(Summary, summaries, [table.name] * len(summaries), others)
+    measured.icv_parts.update(zip(icv, others[len(summaries) :], strict=True))
+    chosen = [at for at, name in enumerate(names) if name not in dropped]
+    block = take(chosen)
+    is_signed, asked = bool((block < 0).any()), wanted.settings.zero_is_missing
+    # A region that failed to segment is written as 0. Among z-scores, 0 is a value like any.
+    zero_is_missing = not is_signed if asked is None else asked
+    usual_unit = _unit(table, id_column, wanted.settings.unit)
+    for column, at in zip(block.T, chosen, strict=True):
+        unit = usual_unit
+        if is_thickness(names[at]) and not is_signed and unit in (*_MM3, "mL", UNKNOWN_UNIT):
+            unit = LENGTH
+        elif unit in _MM3:
+            column /= 1000
+            unit = "mL"
+        ranked = at < len(regions)
+        measured.columns.append(Column(names[at], table.path.name, unit, zero_is_missing, ranked))
+    return block
 
 
-def _region_columns(
-    table: Table, id_column: str, pattern: str | None, not_regions: Collection[str]
-) -> list[str]:
-    others = {"", *map(folded, [id_column, *not_regions])}
-    regions = [
-        column
-        for column in table.columns
-        if folded(column) not in others
-        and not _SUMMARY.fullmatch(column)
-        and re.search(pattern or "", column)
-    ]
-    limits.refuse_past(limits.REGIONS, len(regions), "regions", table.path, "Set `regions:`.")
-    return regions
+def _sort_columns(
+    table: Table, id_column: str, wanted: Wanted, mixed: bool
+) -> tuple[list[str], list[str], dict[str, str]]:
+    """The regions to rank; those that the pattern passes over; and what each other column is.
+
+    Beside scores and ages, only a pattern or a tool's own name makes a column a region.
+    """
+    pattern = wanted.settings.regions
+    described = dict.fromkeys(map(folded, wanted.not_regions), PERSON)
+    described |= dict.fromkeys(map(folded, wanted.icv_columns), HEAD_SIZE)
+    regions, unranked, dropped = [], [], {}
+    for name in table.columns:
+        if folded(name) in ("", folded(id_column)):
+            continue
+        what = by_name(name) or described.get(folded(name))
+        if not re.search(pattern or "", name):
+            unranked += [name] if known_kind(name) and not what else []
+        elif what or (mixed and pattern is None and not known_kind(name)):
+            dropped[name] = what or UNKNOWN_NAME
+        else:
+            regions.append(name)
+    limits.refuse_past(limits.REGIONS, len(regions), "regions", table.name, "Set `regions:`.")
+    dropped |= dict.fromkeys(table.words_only(regions), WORDS)
+    return [name for name in regions if name not in dropped], unranked[: limits.REGIONS], dropped
+
+
+def _note_dropped(table: Table, dropped: dict[str, str], measured: Measured) -> None:
+    measured.dropped.update(dropped.values())
+    kinds = {what: [n for n in dropped if dropped[n] == what] for what in set(dropped.values())}
+    lines = [f"{what}: {some(names, 6)}" for what, names in sorted(kinds.items())]
+    advice = "\nTo rank other columns, set `measures.regions`." if UNKNOWN_NAME in kinds else ""
+    if lines:
+        measured.notes.append(
+            f"{table.name}: these columns are not regions, and are not ranked\n"
+            f"{listing(lines)}{advice}"
+        )
 
 
 def _unit(table: Table, id_column: str, declared: str | None) -> str:
@@ -149,25 +210,17 @@ def _unit(table: Table, id_column: str, declared: str | None) -> str:
     return "mm3" if is_enigma or _FREESURFER_VOLUMES.fullmatch(id_column) else UNKNOWN_UNIT
 
 
-def _blank_zeros(
-    table: Table, regions: Sequence[str], values: np.ndarray, asked: bool | None, notes: list[str]
-) -> None:
-    """A region that failed to segment is written as 0. Among z-scores, 0 is a value like any."""
-    zeros = values == 0
-    if zeros.any() and (not (values < 0).any() if asked is None else asked):
-        values[zeros] = np.nan
-        affected = [region for region, any_ in zip(regions, zeros.any(axis=0), strict=True) if any_]
-        notes.append(
-            f"{table.path}: {zeros.sum():,} zeros are taken as failed measurements, and so as "
-            f"missing, in {some(affected, 5)}. If they are real, set `zero_is_missing: false`."
-        )
-
-
-def _check_regions(files: str, tables: Sequence[RegionalTable], pattern: str | None) -> None:
+def _check_regions(files: str, columns: Sequence[Column], wanted: Wanted) -> None:
     homes: dict[str, list[str]] = {}
-    for table in tables:
-        for region in table.regions:
-            homes.setdefault(region, []).append(table.name)
+    for column in columns:
+        if column.ranked:
+            homes.setdefault(column.name, []).append(column.table)
+    pattern = wanted.settings.regions
+    if not homes and wanted.mixed and pattern is None:
+        raise InputError(
+            f"{files}: this is the participants table too, and no column is named as FreeSurfer "
+            "or ENIGMA names a region. Give a pattern for its regions in `measures.regions`."
+        )
     if not homes:
         raise InputError(
             f"{files}: no column is a region that matches `{pattern or '.*'}`. Correct "
