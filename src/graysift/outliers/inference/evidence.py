@@ -8,6 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from graysift.errors import InputError
+from graysift.outliers.compiling import announcing_compilation
 from graysift.outliers.family import MethodSettings
 from graysift.outliers.inference.permutations import Permutations
 from graysift.outliers.inference.significance import (
@@ -61,7 +62,7 @@ class Evidence:
         width = min(
             CELLS_AT_ONCE // max(1, people), STATISTICS_AT_ONCE // (methods * permutations.width)
         )
-        with threadpool_limits(1), thread_pool(threads) as pool:
+        with announcing_compilation(), threadpool_limits(1), thread_pool(threads) as pool:
             for chunk in track(slices(regions, width), "Ranking regions"):
                 testable = list(panels(values[:, chunk], codes, settings))
                 list(pool.map(self._observe, testable, [chunk.start] * len(testable)))

@@ -197,16 +197,20 @@ def null_and_shape(screened: np.ndarray, other_shapes: int) -> tuple[np.ndarray,
 
 
 @njit(cache=True, nogil=True)
-def people_in_groups(labels: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Labellings × people: who is in one of the `wanted` groups. Sizes must not vary."""
-    size = int(np.count_nonzero(wanted[labels[0]]))
-    found = np.zeros(len(labels) * size + 1, dtype=np.uint32)
+def _find_people(labels: np.ndarray, wanted: np.ndarray, size: int, found: np.ndarray) -> None:
     for labelling in range(len(labels) if size else 0):
         count = 0
         for person in range(labels.shape[1]):
             # Written whether wanted or not, and overwritten if not: a branch would be a coin toss.
             found[np.uintp(labelling * size + min(count, size))] = person
             count += wanted[np.uint8(labels[labelling, person])]
+
+
+def people_in_groups(labels: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Labellings × people: who is in one of the `wanted` groups. Sizes must not vary."""
+    size = int(np.count_nonzero(wanted[labels[0]]))
+    found = np.zeros(len(labels) * size + 1, dtype=np.uint32)
+    _find_people(labels, wanted, size, found)
     return found[:-1].reshape(len(labels), size)
 
 

@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -38,12 +37,11 @@ EPSILON = float(np.finfo(np.float64).eps)
 SOURCES = [Path(catalogue.__file__), *sorted(Path(__file__).parent.glob("*.py"))]
 
 FORMULAS = list(dict.fromkeys(m.formula for m in catalogue.METHODS.values() if m.formula))
-_compiled = cache(step)
 
 
 def _one_of(first: Callable[..., Any], *others: Callable[..., Any]) -> Any:
     """A step `(i, argument)` that calls function number i. numba cannot index a list of them."""
-    this = _compiled(first)
+    this = step(first)
     if not others:
         return njit(inline="always")(lambda i, argument: this(argument))
     later = _one_of(*others)
@@ -127,7 +125,8 @@ def of_regions(
     groups = len(plan.signs)
     for first in range(0, len(values), LANES):
         regions = slice(first, first + LANES)
-        _of_one_block(plan, work, values[regions], people)
+        middle = _sort_in(plan, work, values[regions], people)
+        _statistics(plan, work, _pool(plan, work, middle, False))
         for f, row in enumerate(plan.rows):
             if row >= 0:
                 _copy(work.terms[f * groups], statistics[row, regions])
@@ -136,7 +135,8 @@ def of_regions(
 
 
 @step
-def _of_one_block(plan: BlockPlan, work: Workspace, values: np.ndarray, people: np.ndarray) -> None:
+def _sort_in(plan: BlockPlan, work: Workspace, values: np.ndarray, people: np.ndarray) -> Lanes:
+    """Fill the block and the pool with some regions, less a typical value, which is returned."""
     block = work.block
     for lane in range(LANES):
         region = values[min(lane, len(values) - 1)]
@@ -148,7 +148,7 @@ def _of_one_block(plan: BlockPlan, work: Workspace, values: np.ndarray, people: 
     for row in range(len(block)):
         store(block, row, load(block, row) - middle)
         store(work.pool, row, load(block, row))
-    _statistics(plan, work, _pool(plan, work, middle, False))
+    return middle
 
 
 @step

@@ -10,9 +10,9 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, models, overload, register_jitable, register_model
 
 LANES = 32
 
@@ -21,8 +21,7 @@ instruction: Callable[..., Any] = intrinsic  # Its callers leave out the first a
 
 # A kernel's steps allocate nothing, so they can do without numba's reference counting. So a step
 # may return an array, even inside a tuple, only to another step.
-_INTERNAL: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-step = njit(error_model="numpy", **_INTERNAL)
+step = register_jitable(error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
 
 _NUMBERS = ir.VectorType(ir.DoubleType(), LANES)
 _TRUTHS = ir.VectorType(ir.IntType(1), LANES)
