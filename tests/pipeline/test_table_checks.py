@@ -139,6 +139,8 @@ def test_ten_spoilt_rows_make_no_finding(two_sites, fault):
     spoilt = checks.spoil(table, ten, checks.FAULTS[fault], np.random.default_rng(0))
     regions = checks.findings(spoilt, groups)
     assert not regions["finding"].any()
+    if fault not in ("labels scattered", "motion"):  # These seldom reach significance at all.
+        assert (regions["p_fwer"] <= 0.05).any()
 
 
 def test_a_true_subset_is_still_a_finding(two_sites):
