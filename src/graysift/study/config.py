@@ -130,7 +130,8 @@ class Config(Section):
     @model_validator(mode="after")
     def _one_seed(self) -> Self:
         models = [each.trajectory for each in self.groupings.values() if each.trajectory]
-        for section in (*models, *self.comparisons.values()):
+        seeded: list[Trajectory | ComparisonConfig] = [*models, *self.comparisons.values()]
+        for section in seeded:
             if "seed" not in section.model_fields_set:
                 section.seed = self.seed
         return self
