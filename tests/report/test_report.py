@@ -1,7 +1,6 @@
 """What the report says, and the files beside it."""
 
 import hashlib
-import html
 import re
 
 import nibabel as nib
@@ -12,67 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graysift.bundled import ATLASES
+from graysift.imaging.causes import CAUSES
 from graysift.outliers.catalogue import METHODS
-from graysift.report import cohort, wording
+from graysift.report import cohort, trajectory_text, wording
 from graysift.report.brain_maps import X_MM, Y_MM, Canvas
-from tests.studies import edit_config, read, run_here, table_study
-
-
-def source(folder):
-    return (folder / "results/report.html").read_text(encoding="utf-8")
-
-
-def words(folder, start='id="answers"', end="<section"):
-    """The text of a part of the page; by default, of its first screen."""
-    part = source(folder).split(start, 1)[1].split(end, 1)[0]
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", part)).split())
-
-
-def edit_table(path, change):
-    change(read(path).set_index("participant_id")).to_csv(path, sep="\t", na_rep="n/a")
-
-
-def with_comparison(config, **settings):
-    edit_config(config, lambda study: study["comparisons"]["atrophy"].update(settings))
-    return config
-
-
-def test_first_screen_gives_regions_people_and_certainty(demo_run):
-    text = words(demo_run)
-    for name in ("high_vs_low", "three_groups"):
-        regions = read(demo_run / f"results/rankings/{name}/regions.tsv")
-        assert f"{(regions['p_fwer'] <= 0.05).sum()} of 198 regions survive" in text
-    best = read(demo_run / "results/rankings/high_vs_low/regions.tsv").iloc[0]
-    row = re.search(rf"{best['region']} \D*(\d+) of (\d+) high ([\d.]+)", text)
-    assert (int(row[1]), int(row[2])) == (best["n_outliers"], best["n_high"])
-    assert float(row[3]) == pytest.approx(best["p_fwer"], rel=0.05)
-    assert "AAL and Brodmann cover the same cortex" in text
-    assert len(source(demo_run).encode()) < 15e6
-
-
-def test_noise_is_plainly_no_finding(tmp_path):
-    config = table_study(tmp_path)
-    edit_table(tmp_path / "measures.tsv", lambda table: table.drop(columns="Amygdala"))
-    run_here(config)
-    assert "No region survives correction." in words(tmp_path)
-    assert "not a finding" in words(tmp_path)
-
-
-@pytest.mark.parametrize(
-    ("settings", "expected", "not_in_methods"),
-    [
-        ({"permutations": 0}, "Nothing was tested for significance.", "Westfall"),
-        ({"permutations": 9}, "So few permutations cannot give", "10,000"),
-        ({"methods": ["t"], "stability": 0}, "Family-wise p Amygdala", "bootstrap"),
-        ({"methods": ["ort"], "directions": {"patient": "both"}}, "higher or lower", "mixture"),
-        ({"where": {"dx": ["control"]}}, "No region could be tested.", "permutation"),
-    ],
-)
-def test_each_kind_of_comparison(tmp_path, settings, expected, not_in_methods):
-    run_here(with_comparison(table_study(tmp_path), **settings))
-    assert expected in words(tmp_path)
-    assert not_in_methods not in (tmp_path / "results/methods.txt").read_text(encoding="utf-8")
-    assert not re.search(r"\b(nan|None)\b", words(tmp_path, end="<script"))
+from tests.report.pages import edit_table, source, with_comparison, words
+from tests.studies import read, run_here, table_study
 
 
 @pytest.mark.parametrize("absent", [{"groupings": {}}, {"measures": None, "icv": None}])
@@ -82,51 +26,48 @@ def test_a_study_without_comparisons(tmp_path, absent):
     assert "Participants 60" in words(tmp_path, 'id="people"')
 
 
-@pytest.fixture(scope="module")
-def untidy(tmp_path_factory):
-    """A study that loses people at each step, and has a flag on one of its planted outliers."""
-    folder = tmp_path_factory.mktemp("untidy")
-    config = table_study(folder, exclude=["sub-000"], on_failed_checks="exclude", seed=7)
-
-    def spoil_participants(table):
-        table.loc["sub-004", "dx"] = None
-        table.loc["sub-006", "age"] = None
-        table.loc["sub-001", "tiv"] = 14
-        return table
-
-    def spoil_measures(table):
-        return table.drop("sub-002").assign(Constant=1.0)
-
-    edit_table(folder / "participants.tsv", spoil_participants)
-    edit_table(folder / "measures.tsv", spoil_measures)
-    run_here(with_comparison(config, covariates=["age"], blocks="site", fence=1.5))
-    return folder
-
-
 def test_everyone_is_accounted_for(untidy):
     text = words(untidy, 'id="people"')
-    assert "Measured 58 of 60 participants 1: excluded by hand 1: failed a check" in text
+    assert (
+        "Measured 58 of 60 participants 1: excluded by hand 1: no row in a table of measures"
+        in text
+    )
     assert "Grouped by dx 59 of 60 participants 1: the value is missing" in text
     assert "Compared in atrophy 56 of 58 measured 1: no group 1: no value for age" in text
     patients = read(untidy / "participants.tsv").query("dx == 'patient'")
     assert f"{patients['age'].mean():.1f} ({patients['age'].std():.2f})" in text
-    women = patients["sex"] == "F"
-    assert f"{women.sum()} ({women.mean():.0%})" in text
+    women = patients["sex"] == 1
+    assert re.search(rf"sex: 1, n \(%\) \S+ \S+ {women.sum()} \({women.mean():.0%}\)", text)
+    icv = patients["tiv"][patients["tiv"] > 14]
+    assert f"{icv.mean():,.0f} ({icv.std():.3g})" in text
 
 
-def test_a_finding_on_a_flagged_scan_says_so(untidy):
-    assert "A flagged scan is among the outliers of Amygdala." in words(untidy)
+@pytest.mark.parametrize(
+    "step",
+    [
+        "Zeros were taken as missing values, in 1 cell.",
+        "set aside: 1 (head size)",
+        "list of exclusions held 1 person",
+        "nothing to measure (no row in a table of measures: 1)",
+        "flagged 2 people, who stayed in the analysis",
+        "an ICV that is impossible in any unit: 1",
+        "we left out 1 (no group) and 1 (no value for age)",
+        "for age and its square; apoe as categories; a mean for each level of site",
+        "repeated without the 2 people whom the checks had flagged",
+    ],
+)
+def test_methods_give_each_step_that_changed_the_data(untidy, step):
+    assert step in source(untidy, "methods.txt")
 
 
-def test_a_finding_in_one_person_says_so(tmp_path):
-    def one_tiny_caudate(table):
-        table.loc["sub-003", "Caudate"] = 0.5
-        return table
-
-    config = table_study(tmp_path)
-    edit_table(tmp_path / "measures.tsv", one_tiny_caudate)
-    run_here(config)
-    assert "in too few people for a test to confirm: Caudate." in words(tmp_path)
+def test_methods_say_when_bics_differ_by_degree():
+    models = pd.DataFrame({"groups": [2, 3], "bic": [10.0, 9.0]})
+    equal, unequal = (
+        " ".join(trajectory_text._number_of_groups(models, pd.Series(degrees)))
+        for degrees in ([2, 2], [0, 2])
+    )
+    assert "degree" not in equal
+    assert "The other models had degree 2 in every group" in unequal
 
 
 def test_methods_follow_the_settings(untidy, demo_run):
@@ -136,6 +77,8 @@ def test_methods_follow_the_settings(untidy, demo_run):
     assert "Nagin" not in text
     text = (demo_run / "results/methods.txt").read_text(encoding="utf-8")
     assert hashlib.sha256((ATLASES / "aal/aal.nii.gz").read_bytes()).hexdigest() in text
+    assert "registered to MNI152NLin2009cAsym" in text
+    assert "did not say which MNI template" in text
     body, references = text.split("References\n")
     cited = set(re.findall(r"([A-Z][\w-]+)(?: & \w+| et al\.)?, (\d{4})", body))
     assert cited == set(re.findall(r"^([\w-]+) .*?\((\d{4})\)", references, re.MULTILINE))
@@ -167,17 +110,16 @@ def test_the_order_of_participants_leaves_no_trace(tmp_path):
     assert pages[0] == pages[1]
 
 
-def test_checks_are_counted_without_their_own_words():
-    problems = [
-        "the same data as sub-3; exclude one",
-        "no gray-matter map matches /data/mwp1{subject}.nii (nearest: sub-4)",
-        "/data/sub-5.nii is unreadable",
-    ]
-    scans = pd.DataFrame({"status": "failed", "problems": problems, "flags": None})
-    assert cohort.check_counts(scans) == [
-        ("failed", "a missing file", 1),
-        ("failed", "another check", 1),
-        ("failed", "the same data as another scan", 1),
+def test_each_person_is_counted_under_their_own_cause():
+    causes = ["no_map", "four_dimensional,no_icv", "wrong_scale", "many_extreme,odd_level", None]
+    statuses = ["failed"] * 3 + ["flagged", "ok"]
+    counts = cohort.check_counts(pd.DataFrame({"status": statuses, "causes": causes}))
+    assert counts == [
+        ("not measured", CAUSES["no_map"], 1),
+        ("failed", CAUSES["four_dimensional"], 1),
+        ("failed", CAUSES["wrong_scale"], 1),
+        ("flagged", CAUSES["many_extreme"], 1),
+        ("flagged", CAUSES["odd_level"], 1),
     ]
 
 
@@ -220,7 +162,9 @@ def test_every_column_is_described(demo_run, untidy, tmp_path):
         for path in results.glob("[!.]*/**/*.tsv"):
             table = str(path.relative_to(results))
             table = re.sub(r"^groups/[^/]+", "groups/<grouping>", table)
-            table = re.sub(r"^rankings/[^/]+", "rankings/<comparison>", table)
+            table = re.sub(
+                r"^(rankings|figures|patterns|voxels)/[^/]+/", r"\1/<comparison>/", table
+            )
             seen.add(table)
             patterns = "|".join(described.loc[described["table"] == table, "column"])
             patterns = patterns.replace("<group>", "(low|middle|high|control|patient)")

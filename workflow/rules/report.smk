@@ -2,7 +2,9 @@ rule write_report:
     """The report, the brain maps, the findings in a few lines, and what each column holds."""
     input:
         order=order("report/all"),
-        volumes=each("normalise", out("qc/scans.tsv"), out("volumes/regions.tsv")),
+        volumes=each(
+            "normalise", out("qc/scans.tsv"), out("volumes/regions.tsv"), out("volumes/steps.json")
+        ),
         column_groups=each("column_groups", *rules.group_by_column.output),
         trajectories=each("trajectories", *rules.fit_trajectories.output),
         curves=each("trajectory_plots", *rules.draw_trajectories.output),

@@ -92,7 +92,7 @@ def evidence_figure(
     most = np.log10(1 + max(comparison.settings["permutations"], 999))
     scale = Normalize(0, most) if comparison.permuted else Normalize(values.min(), values.max())
     colours = ScalarMappable(scale, EVIDENCE)
-    best = comparison.survivors if len(comparison.survivors) else comparison.tested.head(3)
+    best = comparison.findings if len(comparison.findings) else comparison.tested.head(3)
     brain = KDTree(load_template().mm.T)
 
     row, foot = 2.45, 0.45
@@ -104,7 +104,7 @@ def evidence_figure(
         heights = slice_heights(centres_mm[best.index.intersection(canvas.regions)].tolist())
         fill = colours.to_rgba(values.reindex(canvas.regions).to_numpy())[:, :3]
         fill[~np.isin(canvas.regions, values.index)] = UNTESTED
-        outlined = np.r_[False, np.isin(canvas.regions, comparison.survivors.index)]
+        outlined = np.r_[False, np.isin(canvas.regions, comparison.findings.index)]
         pictures = [_picture(canvas.axial(z), _in_brain(brain, z), fill, outlined) for z in heights]
         axes.imshow(np.hstack(pictures), interpolation="none")
         axes.set_axis_off()
@@ -121,7 +121,7 @@ def evidence_figure(
     bar.outline.set_visible(False)
     bar.ax.tick_params(labelsize=8, length=2)
     label = "−log₁₀ p, uncorrected" if comparison.permuted else "raw statistic"
-    key = "Outlined: family-wise p ≤ 0.05" if len(comparison.survivors) else ""
+    key = "Outlined: family-wise p ≤ 0.05" if len(comparison.findings) else ""
     figure.text(0.665, 0.25 / height, f"{comparison.headline}: {label}", ha="right", fontsize=9)
     figure.text(0.005, 0.25 / height, key, fontsize=9)
     return figure

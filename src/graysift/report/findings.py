@@ -1,152 +1,178 @@
-"""What a comparison found, and what a reader should know before trusting it."""
+"""What a comparison found, in the words of the first screen, summary.txt and the methods text."""
 
+import math
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import pandas as pd
 
-from graysift.outliers.methods import ALPHA, TOP
+from graysift.outliers.methods import ALPHA
+from graysift.report.further import further_lines
+from graysift.report.lines import VERDICTS, WAYS, Effect, Line, along, effect_words, verdict
 from graysift.report.results import ComparisonResults, Results
-from graysift.report.wording import counted, listed, p_value, percent
+from graysift.report.wording import counted, listed, p_value
 
-_WAYS = {"up": "higher", "down": "lower", "both": "higher or lower"}
 HEADLINES = 5
-UNSTEADY = 0.5
-"""A finding that lasts through a smaller share of the membership draws gets a caution."""
+"""Places on the first screen and in the terminal, before the rest are folded away."""
+OPEN_CARDS, MOST_CARDS = 6, 200
+_KINDS = {
+    "subset": "a subset lies apart",
+    "whole group": "the whole group moved",
+    "wider spread": "the spread is wider",
+    "unclear": "it is unclear who moved",
+}
 
 
 @dataclass(frozen=True)
-class Caution:
-    label: str
-    text: str
-
-
-@dataclass(frozen=True)
-class Verdict:
-    found: bool
+class Story:
     claim: str
     detail: str
+    further: list[Line]
+    """Patterns and clusters."""
+    places: list[Line]
+    aside: str = ""
+    """What survives correction, and is no finding all the same."""
+
+    @property
+    def found(self) -> bool:
+        return bool(self.further or self.places)
 
 
 def contrast(comparison: ComparisonResults) -> str:
     """What a comparison looks for, with the size of each group."""
     sizes, reference = comparison.sizes, comparison.settings["reference"]
-    sought = [
-        f"{_WAYS[way]} values in “{group}” (n\N{NBSP}=\N{NBSP}{sizes[group]:,})"
-        for group, way in comparison.settings["directions"].items()
-    ]
-    return f"{listed(sought)} than in “{reference}” (n\N{NBSP}=\N{NBSP}{sizes[reference]:,})"
+    named = {group: f"“{group}” (n\N{NBSP}=\N{NBSP}{size:,})" for group, size in sizes.items()}
+    by_way: dict[str, list[str]] = {}
+    for group, way in comparison.settings["directions"].items():
+        by_way.setdefault(way, []).append(named[group])
+    sought = [f"{WAYS[way]} values in {listed(groups)}" for way, groups in by_way.items()]
+    return f"{listed(sought)} than in {named[reference]}"
 
 
-def verdict(comparison: ComparisonResults) -> Verdict:
-    tested, survivors = comparison.tested, comparison.survivors
+def story(comparison: ComparisonResults) -> Story:
+    tested, further = comparison.tested, further_lines(comparison)
     if tested.empty:
         reason = comparison.regions["reason"].mode().iloc[0]
-        return Verdict(False, "No region could be tested.", f"The reason: {reason}.")
+        return Story("No region could be tested.", f"The reason: {reason}.", further, [])
     if not comparison.permuted:
-        return Verdict(
-            False,
-            "Nothing was tested for significance.",
+        detail = (
             "With no permutations the regions are in the order of the raw statistic, which also "
-            "rewards skew. That order is no evidence of a difference.",
+            "rewards skew. That order is no evidence of a difference."
         )
-    regions = counted(len(tested), "region")
-    by_q = int((tested["q"] <= ALPHA).sum())
-    discoveries = f"{by_q:,} at a false discovery rate of 5%"
-    if len(survivors):
-        verb = "survives" if len(survivors) == 1 else "survive"
-        return Verdict(
-            True,
-            f"{len(survivors):,} of {regions} {verb} correction.",
-            f"Family-wise p ≤ {ALPHA}" + (f"; {discoveries}." if by_q else "."),
-        )
-    detail = f"The smallest family-wise p among {regions} is {p_value(tested['p_fwer'].min())}. "
-    if 1 / (1 + comparison.settings["permutations"]) > ALPHA:
-        detail += f"So few permutations cannot give p ≤ {ALPHA}: run more. "
-    if by_q:
-        detail += f"A laxer rule finds {discoveries}."
+        return Story("Nothing was tested for significance.", detail, [], [])
+    subsets_first = sorted(comparison.places, key=lambda at: _kind(comparison, at) != "subset")
+    places = [_line(comparison, regions) for regions in subsets_first]
+    if count := len(comparison.findings):
+        verb = "differs" if count == 1 else "differ"
+        claim = f"{count:,} of {counted(len(tested), 'region')} {verb}."
+        detail = _tally(comparison)
     else:
-        detail += "The best-ranked regions may be chance alone."
-    return Verdict(False, "No region survives correction.", detail)
+        claim = "No single region differs clearly." if further else "No finding."
+        detail = _why_none(comparison)
+    return Story(claim, detail, further, places, _needing_flagged(comparison))
 
 
-def headlines(comparison: ComparisonResults) -> pd.DataFrame:
-    """The regions for the first screen: the best that survive, or else the best three."""
-    survivors = comparison.survivors
-    return survivors.head(HEADLINES) if len(survivors) else comparison.tested.head(3)
+def summary(comparison: ComparisonResults, most: int = HEADLINES) -> list[str]:
+    """A comparison's findings as a few plain lines: the claim, and then one line a finding."""
+    told = story(comparison)
+    lines = [f"{told.claim} {told.detail}"]
+    for found in (told.further, told.places):
+        lines += [f"{each.subject}: {each.statement}; {_p_values(each)}." for each in found[:most]]
+        lines += [f"And {len(found) - most:,} more."] if len(found) > most else []
+    return [*lines, told.aside] if told.aside else lines
 
 
-def agreed(top: pd.DataFrame) -> set[str]:
-    """The regions that a top-15 table names in its column `agreed`. A name may hold a comma."""
-    rows = top.dropna(subset="agreed").drop(columns="rank").to_dict("records")
-    return {
-        region
-        for row in rows
-        for method, region in row.items()
-        if method != "agreed" and f", {region}, " in f", {row['agreed']}, "
-    }
-
-
-def surviving_by_method(comparison: ComparisonResults) -> set[tuple[str, str]]:
-    """Each method and region that survives family-wise correction."""
-    rows = comparison.ranking[comparison.ranking["p_fwer"] <= ALPHA]
-    return set(zip(rows["method"], rows["region"], strict=True))
-
-
-def outlier_counts(comparison: ComparisonResults, region: str) -> list[tuple[str, int, int]]:
-    """Each compared group, its outliers in `region`, and its people with a value there."""
-    outliers = comparison.members[comparison.outliers[region]]
-    sizes = comparison.observed[region]
-    return [
-        (group, int((outliers == group).sum()), int(sizes[group]))
-        for group in comparison.settings["directions"]
+def summary_text(results: Results) -> str:
+    """summary.txt. It is empty for a study that compares no groups."""
+    blocks = [
+        "\n  ".join([f"{name}: {contrast(comparison)}", *summary(comparison)]) + "\n"
+        for name, comparison in results.comparisons.items()
     ]
+    return "\n".join(blocks).replace("\N{NBSP}", " ")
 
 
-def cautions(results: Results, comparison: ComparisonResults) -> dict[str, list[Caution]]:
-    """Each region's reasons for a second look."""
-    flagged = comparison.outliers.loc[comparison.members.index.isin(results.with_status("flagged"))]
-    fragile = set(results.fragile)
-    found: dict[str, list[Caution]] = {}
-    for region, row in comparison.regions.to_dict("index").items():
-        found[region] = notes = []
-        if pd.isna(row["statistic"]):
-            notes.append(Caution("not tested", f"It was not tested: {row['reason']}."))
-            continue
-        if len(who := flagged.index[flagged[region].to_numpy()]):
-            names = f" ({listed(who, 10)})" if results.identifiers else ""
-            text = f"Its outliers include {counted(len(who), 'flagged scan')}{names}."
-            notes.append(Caution("flagged scan", text))
-        if row.get("carried_by_one") is True:
-            name = f" ({row['most_influential']})" if results.identifiers else ""
-            p, p_fwer = p_value(row["p_without_one"]), p_value(row["p_fwer_without_one"])
-            text = f"Without its most influential person{name}, p is {p} (family-wise, {p_fwer})."
-            notes.append(Caution("one person", text))
-        if region in fragile:
-            text = "It holds so little gray matter that a small misregistration moves its volume."
-            notes.append(Caution("fragile region", text))
-        if row["p_fwer"] <= ALPHA and row.get("significant_chance_membership", 1) < UNSTEADY:
-            text = (
-                f"It stays significant in only {percent(row['significant_chance_membership'])} of "
-                "draws of the trajectory groups from their posterior probabilities."
-            )
-            notes.append(Caution("uncertain groups", text))
-        if row["too_few_to_test"] and comparison.permuted:
-            text = (
-                f"It is in the raw top {TOP}, but has too few outliers for a permutation test to "
-                "confirm, however extreme they are. Look at their scans."
-            )
-            notes.append(Caution("too few to test", text))
-    return found
+def carriers(comparison: ComparisonResults, region: str) -> list[Effect]:
+    """The effects of the groups that differ in `region`, or else of the one that comes nearest."""
+    effects = comparison.effects_in[region]
+    clear = [each for each in effects if each["verdict"] in VERDICTS or along(each)[1] > 0]
+    return clear or [max(effects, key=lambda each: along(each)[0])]
 
 
-def cautioned_findings(
-    comparison: ComparisonResults, found: dict[str, list[Caution]]
-) -> dict[str, list[str]]:
-    """By label, the regions that survive correction with a caution, or have too few to test."""
-    survivors = set(comparison.survivors.index)
-    regions: dict[str, list[str]] = {}
-    for region, notes in found.items():
-        for note in notes:
-            if region in survivors or note.label == "too few to test":
-                regions.setdefault(note.label, []).append(region)
-    return regions
+def leading_effect(comparison: ComparisonResults, region: str) -> Effect:
+    """That of the group which the region's own verdict is about."""
+    group = comparison.regions.at[region, "verdict_group"]
+    named = (each for each in comparison.effects_in[region] if each["group"] == group)
+    return next(named, None) or carriers(comparison, region)[0]
+
+
+def statement(comparison: ComparisonResults, region: str) -> str:
+    """The direction, the group, the verdict and the size. Only a subset's people are counted."""
+    sizes, reference = comparison.observed[region], comparison.settings["reference"]
+    effects = carriers(comparison, region)
+    return "; and ".join(effect_words(each, sizes[each["group"]], reference) for each in effects)
+
+
+def _line(comparison: ComparisonResults, regions: list[str]) -> Line:
+    first, *others = (comparison.names[region] for region in regions)
+    best = comparison.regions.loc[regions[0]]
+    return Line(
+        subject=f"{first} (also as {listed(others)})" if others else first,
+        statement=statement(comparison, regions[0]),
+        p_fwer=float(best["p_fwer"]),
+        p_fwer_unflagged=float(best["p_fwer_unflagged"]) if comparison.flagged else math.nan,
+        regions=tuple(regions),
+    )
+
+
+def _p_values(line: Line) -> str:
+    words = f"family-wise p = {p_value(line.p_fwer)}"
+    if pd.notna(line.p_fwer_unflagged):
+        words += f" ({p_value(line.p_fwer_unflagged)} without flagged people)"
+    return words
+
+
+def _kind(comparison: ComparisonResults, place: list[str]) -> str:
+    """A place's verdict. Of several groups' verdicts, the clearest counts."""
+    return min(map(verdict, carriers(comparison, place[0])), key=list(_KINDS).index)
+
+
+def _tally(comparison: ComparisonResults) -> str:
+    places = comparison.places
+    counts = Counter(_kind(comparison, place) for place in places)
+    if len(counts) > 1:
+        text = "; ".join(f"in {counts[k]:,}, {words}" for k, words in _KINDS.items() if counts[k])
+    else:
+        text = ("in each, " if len(places) > 1 else "there, ") + _KINDS[next(iter(counts))]
+    merged = len(places) < len(comparison.findings)
+    return f"They lie in {counted(len(places), 'place')}. " * merged + f"{text.capitalize()}."
+
+
+def _why_none(comparison: ComparisonResults) -> str:
+    if len(comparison.needing_flagged):
+        return "No region survives correction once the flagged people are left out."
+    return " ".join(_weak_evidence(comparison))
+
+
+def _weak_evidence(comparison: ComparisonResults) -> Iterator[str]:
+    tested = comparison.tested
+    yield (
+        f"No region survives correction: the smallest family-wise p among "
+        f"{counted(len(tested), 'region')} is {p_value(tested['p_fwer'].min())}."
+    )
+    if 1 / (1 + comparison.settings["permutations"]) > ALPHA:
+        yield f"So few permutations cannot give p ≤ {ALPHA}: run more."
+    if by_q := int((tested["q"] <= ALPHA).sum()):
+        yield f"A laxer rule, a false discovery rate of 5%, passes {by_q:,}."
+
+
+def _needing_flagged(comparison: ComparisonResults) -> str:
+    regions = comparison.needing_flagged.index
+    if regions.empty:
+        return ""
+    verb = "survives" if len(regions) == 1 else "survive"
+    return (
+        f"Not counted: {counted(len(regions), 'region')} that {verb} only with the flagged people "
+        f"({'; '.join(comparison.names[each] for each in regions[:3])}"
+        f"{'; …' if len(regions) > 3 else ''})."
+    )

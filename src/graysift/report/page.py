@@ -10,9 +10,12 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from graysift import __version__
-from graysift.outliers.methods import ALPHA, MEAN_METHODS, NAMES, TOP
-from graysift.report import cohort, findings, heat_map, wording
+from graysift.outliers.catalogue import METHODS
+from graysift.outliers.methods import ALPHA, TOP
+from graysift.report import cohort, findings, further, heat_map, page_boxplots, shift_plot, wording
+from graysift.report.cautions import Caution, cautions
 from graysift.report.methods_text import Section
+from graysift.report.region_names import readable, readable_names
 from graysift.report.results import ComparisonResults, Results
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -25,25 +28,22 @@ def described_columns() -> str:
     return parts[0][0] + "\n" + "".join(rows for _, _, rows in parts)
 
 
-def render(results: Results, brain_maps: Mapping[str, bytes], methods: list[Section]) -> str:
-    """The page. `brain_maps` holds a PNG file for each comparison that has one."""
+def render(results: Results, methods: list[Section]) -> str:
     script = "".join(
         (TEMPLATES / name).read_text(encoding="utf-8") for name in ("boxplots.js", "report.js")
     )
     comparisons = results.comparisons
-    cautions = {name: findings.cautions(results, each) for name, each in comparisons.items()}
-    return (
-        _environment()
-        .get_template("report.html")
-        .render(
-            results=results,
-            cautions=cautions,
-            brain_maps=brain_maps,
-            methods=methods,
-            data=[_for_browser(each, cautions[name]) for name, each in comparisons.items()],
-            script=script,
-            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        )
+    notes = {name: cautions(results, each) for name, each in comparisons.items()}
+    names = readable_names([] if results.regions is None else results.regions.index)
+    environment = _environment()
+    environment.filters["readable"] = lambda region: names.get(region) or readable(region)
+    return environment.get_template("report.html").render(
+        results=results,
+        cautions=notes,
+        methods=methods,
+        data=[_for_browser(each, notes[name], len(notes)) for name, each in comparisons.items()],
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
@@ -58,7 +58,7 @@ def _environment() -> Environment:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     worded = (wording.number, wording.whole, wording.p_value, wording.percent, wording.counted)
     environment.filters |= {
-        each.__name__: each for each in (*worded, wording.people, wording.listed)
+        each.__name__: each for each in (*worded, wording.sds, wording.people, wording.listed)
     }
     environment.filters |= {"png": _png_address, "records": _records}
     environment.tests["known"] = pd.notna
@@ -66,8 +66,12 @@ def _environment() -> Environment:
         cohort=cohort,
         findings=findings,
         heat_map=heat_map,
+        shift_plot=shift_plot,
+        stages=further.STAGES,
         contrast=findings.contrast,
-        method_names=NAMES,
+        agreed=_agreed,
+        surviving=_surviving,
+        METHODS=METHODS,
         version=__version__,
         ALPHA=ALPHA,
         TOP=TOP,
@@ -83,28 +87,62 @@ def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
     return table.reset_index(drop=table.index.name is None).to_dict("records")
 
 
+def _agreed(top: pd.DataFrame) -> set[str]:
+    """The regions that a top-15 table names in its column `agreed`. A name may hold a comma."""
+    rows = top.dropna(subset="agreed").drop(columns="rank").to_dict("records")
+    return {
+        region
+        for row in rows
+        for method, region in row.items()
+        if method != "agreed" and f", {region}, " in f", {row['agreed']}, "
+    }
+
+
+def _surviving(comparison: ComparisonResults) -> set[tuple[str, str]]:
+    """Each method and region that survives correction, with and without the flagged people."""
+    ranking = comparison.ranking
+    rows = ranking[(ranking["p_fwer"] <= ALPHA) & ~(ranking["p_fwer_unflagged"] > ALPHA)]
+    return set(zip(rows["method"], rows["region"], strict=True))
+
+
 def _for_browser(
-    comparison: ComparisonResults, cautions: Mapping[str, list[findings.Caution]]
+    comparison: ComparisonResults, notes: Mapping[str, list[Caution]], comparisons: int
 ) -> dict[str, Any]:
     """What a click on a region shows. Regions are listed, as a name could be `__proto__`."""
-    by_method: dict[str, list[list[str]]] = {region: [] for region in comparison.regions.index}
-    for row in comparison.ranking.itertuples():
-        ranks = map(wording.whole, (row.rank, row.rank_raw))
-        p_values = map(wording.p_value, (row.p, row.q, row.p_fwer))
-        outliers = wording.MISSING if row.method in MEAN_METHODS else wording.whole(row.n_outliers)
-        statistic = wording.number(row.statistic)
-        by_method[row.region].append([NAMES[row.method], statistic, *ranks, *p_values, outliers])
+    shown, ranking = comparison.shown.index, comparison.ranking
+    by_method: dict[str, list[list[str]]] = {region: [] for region in shown}
+    for row in ranking[ranking["region"].isin(shown)].to_dict("records"):
+        by_method[row["region"]].append(_method_row(row))
+    units = {region: comparison.units[region] for region in shown}
+    plots = page_boxplots.plots(comparison.sample, units, comparisons)
+    found = set(comparison.findings.index)
     return {
         "name": comparison.name,
         "colours": list(comparison.colours.items()),
-        "panels": comparison.panels,
+        "panels": page_boxplots.panels(comparison.sample),
         "regions": [
             {
-                "name": region,
+                "key": region,
+                "name": comparison.names[region],
+                "finding": findings.statement(comparison, region) if region in found else "",
                 "methods": rows,
-                "cautions": [[note.label, note.text] for note in cautions[region]],
-                "plot": comparison.boxplots[region],
+                "cautions": [[note.label, note.text] for note in notes[region]],
+                "plot": plots[region],
             }
             for region, rows in by_method.items()
         ],
     }
+
+
+def _method_row(row: Mapping[Any, Any]) -> list[str]:
+    method = METHODS[row["method"]]
+    cells = [
+        wording.number(row["statistic"]),
+        *(wording.whole(row[name]) for name in ("rank", "rank_raw")),
+        *(wording.p_value(row[name]) for name in ("p", "q", "p_fwer")),
+        wording.whole(row["n_outliers"] if method.names_outliers else None),
+    ]
+    return [
+        method.label,
+        *(cell if pd.notna(row["statistic"]) else wording.MISSING for cell in cells),
+    ]

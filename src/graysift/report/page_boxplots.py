@@ -8,7 +8,7 @@ import numpy as np
 from graysift.outliers.methods import NAMES
 from graysift.report.panels import TITLES, Sample, Scale, boxes, slots
 
-POINTS_IN_ALL = 1_500_000
+POINTS_IN_ALL = 600_000
 FEWEST_POINTS, MOST_POINTS = 10, 300
 
 
@@ -22,12 +22,14 @@ def panels(sample: Sample) -> list[dict[str, Any]]:
 
 
 def plots(sample: Sample, units: Mapping[str, str], comparisons: int) -> dict[str, Any]:
-    """By region. A page with many regions, boxes or `comparisons` gets fewer points a box."""
+    """For each region of `units`. Many regions, boxes or `comparisons` mean fewer points a box."""
     places = slots(sample)
-    affordable = POINTS_IN_ALL // (comparisons * len(sample.regions) * len(places))
+    affordable = POINTS_IN_ALL // (comparisons * len(units) * len(places))
     most_points = min(max(affordable, FEWEST_POINTS), MOST_POINTS)
     found = {}
     for place, region in enumerate(sample.regions):
+        if region not in units:
+            continue
         scale = Scale.of(sample.values[place])
         heights = _heights(scale, [value for value, _ in scale.ticks])
         found[region] = {

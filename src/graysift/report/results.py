@@ -1,13 +1,22 @@
 """A finished study's tables, as the report takes them."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from graysift.outliers.methods import ALPHA, MEAN_METHODS
+from graysift.imaging.steps import Steps
+from graysift.outliers.catalogue import METHODS
+from graysift.outliers.methods import ALPHA, top_is_telling
+from graysift.outliers.sample import Sample
+from graysift.report.lines import Effect
 from graysift.report.palette import group_colours
+from graysift.report.region_names import readable_names
+
+MOST_ROWS = 500
+"""Of a wider table, the page holds only this many of the best regions."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,25 +61,31 @@ class ComparisonResults:
     settings: dict[str, Any]
     colours: dict[str, str]
     """Of the groups that take part, the reference first."""
-    members: pd.Series
-    """The group of each person who took part, by ID."""
+    sample: Sample
+    flagged: int
+    """How many of its people the checks flagged. It was tested again without them."""
+    units: dict[str, str]
+    """By region, what its values are."""
     regions: pd.DataFrame
     """The headline table, indexed by region, best first."""
     ranking: pd.DataFrame
+    effects: pd.DataFrame
+    shift_functions: pd.DataFrame
     top: pd.DataFrame
     top_raw: pd.DataFrame
     screening: pd.DataFrame
     people: pd.DataFrame
     left_out: pd.DataFrame
-    observed: pd.DataFrame
-    """Groups × regions: how many people have a value."""
-    outliers: pd.DataFrame
-    """People × regions: whether the headline method calls the person an outlier."""
+    outside_reference: pd.DataFrame
     deviations: pd.DataFrame
     """People × the top regions."""
-    panels: list[dict[str, Any]]
-    boxplots: dict[str, Any]
-    """With `panels`, what the browser needs to draw each region."""
+    places: list[list[str]]
+    """The findings, best first. Those of different atlases that share their voxels are together."""
+    figures: dict[str, bytes]
+    """PNG files by name."""
+    finding_figures: dict[str, bytes]
+    """PNG files by region."""
+    parts: dict[str, Part]
 
     @property
     def headline(self) -> str:
@@ -78,24 +93,72 @@ class ComparisonResults:
 
     @property
     def names_outliers(self) -> bool:
-        return self.headline not in MEAN_METHODS
+        return METHODS[self.headline].names_outliers
 
     @property
     def permuted(self) -> bool:
         return self.settings["permutations"] > 0
 
-    @property
+    @cached_property
     def tested(self) -> pd.DataFrame:
         return self.regions[self.regions["statistic"].notna()]
 
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        """The regions that survive correction, with and without the flagged people."""
+        return self.regions[self.regions["finding"]]
+
     @property
-    def survivors(self) -> pd.DataFrame:
-        return self.regions[self.regions["p_fwer"] <= ALPHA]
+    def needing_flagged(self) -> pd.DataFrame:
+        """The regions that survive correction only with the flagged people."""
+        return self.regions[(self.regions["p_fwer"] <= ALPHA) & ~self.regions["finding"]]
+
+    @property
+    def top_is_selective(self) -> bool:
+        """Whether a place in the top 15 says anything. Of few regions, most have one."""
+        return top_is_telling(len(self.tested))
+
+    @cached_property
+    def effects_in(self) -> dict[str, list[Effect]]:
+        """The rows of `effects`, for each finding and each region in the page."""
+        wanted = self.effects["region"].isin(self.shown.index.union(self.findings.index))
+        rows: dict[str, list[Effect]] = {}
+        for row in self.effects[wanted].to_dict("records"):
+            rows.setdefault(row["region"], []).append(row)
+        return rows
+
+    @cached_property
+    def shown(self) -> pd.DataFrame:
+        """The regions that have a row in the page and open in it."""
+        return self.regions.head(MOST_ROWS)
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """Each region's name in words."""
+        return readable_names(self.regions.index)
+
+    @cached_property
+    def members(self) -> pd.Series:
+        """The group of each person who took part, by ID."""
+        groups = np.array(self.sample.groups, dtype=object)
+        return pd.Series(groups[self.sample.codes], pd.Index(self.sample.ids))
 
     @property
     def sizes(self) -> dict[str, int]:
         counts = self.members.value_counts()
         return {group: int(counts.get(group, 0)) for group in self.colours}
+
+    @cached_property
+    def observed(self) -> pd.DataFrame:
+        """Groups × regions: how many people have a value."""
+        sample, present = self.sample, ~np.isnan(self.sample.values)
+        counts = [present[:, sample.codes == code].sum(1) for code in range(len(sample.groups))]
+        return pd.DataFrame(counts, list(sample.groups), list(sample.regions))
+
+    def outliers(self, region: str) -> pd.Index:
+        """The people whom the headline method calls outliers there."""
+        place = self.observed.columns.get_loc(region)
+        return self.members.index[self.sample.is_outlier(self.headline, place)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,13 +169,16 @@ class Results:
     characteristics: pd.DataFrame
     """Participants × the columns that describe each group."""
     scans: pd.DataFrame | None
-    """qc/scans.tsv by ID; None, like `regions`, in a study that measures nothing."""
+    """qc/scans.tsv by ID; None, like `regions` and `steps`, in a study that measures nothing."""
     regions: pd.DataFrame | None
     """volumes/regions.tsv by region."""
+    steps: Steps | None
     groupings: dict[str, GroupingResults]
     comparisons: dict[str, ComparisonResults]
     checksums: dict[str, dict[str, str]]
     """By atlas, the SHA-256 of its `image` and `labels`, where everyone shares them."""
+    figures_withheld: bool = False
+    """Whether the figures are left out, since their labels could identify someone."""
 
     @property
     def identifiers(self) -> bool:
@@ -124,10 +190,6 @@ class Results:
         if self.regions is None or "fragile" not in self.regions:
             return []
         return list(self.regions.index[self.regions["fragile"]])
-
-    def would_identify(self, values: Collection[str]) -> bool:
-        """Whether `values` from the config are participants' IDs that the report must not print."""
-        return not self.identifiers and bool(values) and set(values) <= set(self.participants)
 
     def with_status(self, *statuses: str) -> pd.Index:
         """The people whose scan check ended in one of `statuses`."""

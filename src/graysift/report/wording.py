@@ -19,6 +19,14 @@ def number(value: float | None, digits: int = 3) -> str:
     )
 
 
+def sds(value: float) -> str:
+    """A size in SDs: one decimal, or two for a small one."""
+    if not math.isfinite(value):
+        return MISSING
+    places = 2 if abs(value) < 0.995 else 1
+    return f"{round(value, places) + 0.0:,.{places}f}".replace("-", "−")
+
+
 def whole(value: float | None) -> str:
     return MISSING if value is None or math.isnan(value) else f"{value:,.0f}"
 
@@ -53,6 +61,29 @@ def listed(words: Iterable[object], most: int = 100) -> str:
     if len(texts) > most + 1:
         texts[most:] = [f"{len(texts) - most:,} more"]
     return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
+
+
+def conditions(where: Mapping[str, Any]) -> str:
+    """A `where` in words. In an anonymous report, None stands for what is not to be printed."""
+    words = []
+    for column, wanted in where.items():
+        if wanted is None:
+            words.append(f"{column} in a given range")
+        elif isinstance(wanted, list):
+            words.append(_one_of(column, wanted, "=", "in"))
+        elif "not" in wanted:
+            words.append(_one_of(column, wanted["not"], "other than", "not in"))
+        else:
+            ends = (("≥", wanted["min"]), ("≤", wanted["max"]))
+            limits = [f"{column} {sign} {end:.12g}" for sign, end in ends if end is not None]
+            words += limits or [f"a value for {column}"]
+    return listed(words)
+
+
+def _one_of(column: str, labels: list[Any], equals: str, among: str) -> str:
+    if None in labels:
+        return f"{column} {among} a list of {len(labels):,}"
+    return f"{column} {equals} {' or '.join(labels)}"
 
 
 def result_line(row: Mapping[str, Any]) -> str:

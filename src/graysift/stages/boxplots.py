@@ -25,7 +25,7 @@ class DrawBoxplots(Order):
         results = read_tsv(job.output / f"rankings/{job.name}/regions.tsv").set_index("region")
         lines = {region: result_line(row) for region, row in results.to_dict("index").items()}
         units = value_labels(job.output, self.adjusted_for, self.icv_method)
-        figure = BoxplotFigure(sample, group_colours(self.groups))
+        figure = BoxplotFigure(sample, group_colours(self.groups, sample.groups[0]))
         names = file_names(sample.regions)
         for place, region in enumerate(track(sample.regions, f"Drawing {job.name}")):
             figure.show(place, lines[region], units[region])

@@ -1,6 +1,6 @@
 // Draws a region's panels. The numbers come from report/panels.py, as heights from 0 to 1,000.
 
-const PLOT = { height: 250, top: 8, axis: 62, foot: 46, gap: 16 };
+const PLOT = { height: 250, top: 8, axis: 62, foot: 58, gap: 16, leastBox: 36 };
 
 function element(space, tag, attributes, children) {
   const made = document.createElementNS(`http://www.w3.org/${space}`, tag);
@@ -24,11 +24,30 @@ function drawPanels(plot, comparison, width) {
   }));
   const shares = panels.map(({ boxes }, i) => boxes.length * (i ? 1 : 1.5));
   const unit = (width - PLOT.axis - PLOT.gap * panels.length) / shares.reduce((a, b) => a + b);
-  return panels.map((panel, i) => {
-    const stacked = unit < 34;
-    const axis = stacked || !i ? PLOT.axis : 0;
-    return drawPanel(panel, plot, comparison, axis, stacked ? width - axis : unit * shares[i]);
-  });
+  if (unit >= PLOT.leastBox) {
+    return panels.map((panel, i) => drawPanel(panel, plot, comparison, i ? 0 : PLOT.axis, unit * shares[i]));
+  }
+  const room = width - PLOT.axis;
+  return panels.flatMap((panel) => inRows(panel, room)).map((row) => drawPanel(row, plot, comparison, PLOT.axis, room));
+}
+
+/** A panel cut into as many rows as keep its boxes legible. A rule's boxes stay together. */
+function inRows({ title, boxes }, room) {
+  const together = boxes.filter(({ label }) => label === boxes[0].label).length;
+  const sets = boxes.length / together;
+  const rows = Math.ceil(sets / Math.max(1, Math.floor(room / PLOT.leastBox / together)));
+  const size = Math.ceil(sets / rows) * together;
+  return Array.from({ length: Math.ceil(boxes.length / size) }, (_, row) => ({
+    title: row ? `${title}, continued` : title,
+    boxes: boxes.slice(row * size, (row + 1) * size),
+  }));
+}
+
+/** Up to three lines of `room` letters. The key above the panels has the names in full. */
+function wrapped(label, room) {
+  const lines = label.match(new RegExp(`\\S.{0,${room - 1}}(?=\\s|$)|\\S+`, "g")) ?? [];
+  return lines.slice(0, 3).map((line, row) =>
+    (line.length > room || (row === 2 && lines.length > 3) ? `${line.slice(0, room - 1)}…` : line));
 }
 
 function drawPanel({ title, boxes }, plot, comparison, axis, width) {
@@ -52,13 +71,11 @@ function drawPanel({ title, boxes }, plot, comparison, axis, width) {
     parts.push(words(x, foot + 14, box[0].toLocaleString("en"), size));
     const alike = boxes.filter((other) => other.label === label);
     if (alike[0] !== boxes[i]) return;
-    const room = Math.floor((step * alike.length) / 5.4);
-    label.split(/ (.*)/s, 2).forEach((line, row) => {
-      const text = line.length > room ? `${line.slice(0, room - 1)}…` : line;
+    wrapped(label, Math.floor((step * alike.length) / 5.4)).forEach((text, row) => {
       parts.push(words(x + (step * (alike.length - 1)) / 2, foot + 29 + 12 * row, text, { "font-size": 10 }));
     });
   });
-  const frame = { width: axis + width, height: foot + PLOT.foot, role: "img", "aria-label": title };
+  const frame = { width: axis + width, viewBox: `0 0 ${axis + width} ${foot + PLOT.foot}`, role: "img", "aria-label": title };
   return html("figure", {}, html("figcaption", { style: `margin-left:${axis}px` }, title), svg("svg", frame, ...parts));
 }
 

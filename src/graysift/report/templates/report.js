@@ -20,31 +20,40 @@ function sortBy(heading) {
   const sign = order === "ascending" ? 1 : -1;
   keyed.sort((a, b) => (a.key === "") - (b.key === "") || sign * compare(a.key, b.key));
   body.replaceChildren(...keyed.map(({ row }) => row));
+  heading.closest(".scroll").scrollTop = 0;
 }
 
-/** Keep the rows whose names and cautions hold every word that was typed. */
+/** Keep the rows whose names, keys and cautions hold every word that was typed. */
 function search(input) {
   const box = input.closest(".searchable");
   const words = input.value.toLowerCase().split(/\s+/);
   const rows = [...box.querySelector("tbody").rows];
   for (const row of rows) {
-    const text = [...row.querySelectorAll(".text")].map((cell) => cell.textContent).join(" ");
+    const text = [...row.querySelectorAll(".text, .region")].map((each) => each.value ?? each.textContent).join(" ");
     row.hidden = !words.every((word) => text.toLowerCase().includes(word));
   }
   const found = rows.filter((row) => !row.hidden).length;
   box.querySelector("output").textContent = input.value ? `${found} of ${rows.length} rows` : "";
+  box.querySelector(".scroll").scrollTop = 0;
 }
 
-/** Open the region of `button`. Previous and Next then follow the rows of its table as they stand. */
+/** The regions that Previous and Next follow: down the button's own column, as it stands. */
+function neighbours(button) {
+  const cell = button.closest("td");
+  if (!cell) return [...button.closest(".names, [data-comparison]").querySelectorAll(".region")];
+  const rows = [...cell.closest("tbody").rows].filter((row) => !row.hidden);
+  return rows.flatMap((row) => [...row.cells[cell.cellIndex].querySelectorAll(".region")]);
+}
+
+const comparisonOf = (button) => comparisons[button.closest("[data-comparison]")?.dataset.comparison];
+
 function openRegion(button) {
-  const comparison = comparisons[button.closest("[data-comparison]").dataset.comparison];
-  const byName = new Map(comparison.regions.map((region) => [region.name, region]));
-  const listed = button.closest("tbody, .names").querySelectorAll(":not([hidden]) > * > .region");
-  const names = [...new Set([...listed].map((each) => each.textContent))];
+  const comparison = comparisonOf(button);
+  const keys = [...new Set(neighbours(button).filter((each) => !each.disabled).map((each) => each.value))];
   opened = {
     comparison,
-    regions: names.map((name) => byName.get(name)),
-    place: names.indexOf(button.textContent),
+    regions: keys.map((key) => comparison.byKey.get(key)),
+    place: keys.indexOf(button.value),
   };
   dialog.showModal();
   showRegion();
@@ -55,7 +64,10 @@ function showRegion() {
   const region = regions[place];
   const fill = (selector, children) => dialog.querySelector(selector).replaceChildren(...children);
   fill("h2", [region.name]);
-  fill("#region-about", [`${comparison.name}. Values: ${region.plot.unit}.`]);
+  fill("#region-finding", [region.finding && `${region.finding[0].toUpperCase()}${region.finding.slice(1)}.`]);
+  fill("#region-about", [`${region.key} in ${comparison.name}. Values: ${region.plot.unit}.`]);
+  fill(".legend", comparison.colours.map(([group, colour]) =>
+    html("span", {}, html("span", { class: "dot", style: `background:${colour}` }), group)));
   fill(".cautions", region.cautions.map(([label, text]) =>
     html("li", {}, html("span", { class: "tag" }, label), ` ${text}`)));
   fill("tbody", region.methods.map(([method, ...cells]) =>
@@ -73,11 +85,15 @@ function step(by) {
   showRegion();
 }
 
+// Of a wide table, only the best regions have boxplots in the page.
+for (const comparison of comparisons) comparison.byKey = new Map(comparison.regions.map((each) => [each.key, each]));
+for (const button of document.querySelectorAll(".region")) button.disabled = !comparisonOf(button)?.byKey.has(button.value);
+
 document.addEventListener("click", ({ target }) => {
   const heading = target.closest("th[data-first]");
   const region = target.closest(".region") ?? target.closest(".ranking tr")?.querySelector(".region");
   if (heading) sortBy(heading);
-  else if (region) openRegion(region);
+  else if (region && !region.disabled) openRegion(region);
   else if (target.dataset.step) step(Number(target.dataset.step));
   else if (target.id === "close") dialog.close();
 });
