@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from graysift.outliers.reference.model import fit_reference
     from graysift.study.frames import read_table
     from graysift.trajectories.fit import fit_trajectories
+    from graysift.voxels.ranking import rank_voxels
 
 __version__ = "0.2.0"
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "fit_reference",
     "fit_trajectories",
     "rank_regions",
+    "rank_voxels",
     "read_table",
     "regional_volumes",
 ]
@@ -35,6 +37,7 @@ _HOMES = {
     "fit_reference": "graysift.outliers.reference.model",
     "fit_trajectories": "graysift.trajectories.fit",
     "rank_regions": "graysift.outliers.ranking",
+    "rank_voxels": "graysift.voxels.ranking",
     "read_table": "graysift.study.frames",
     "regional_volumes": "graysift.imaging.volumes",
 }
