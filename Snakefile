@@ -14,6 +14,7 @@ include: "workflow/rules/common.smk"
 include: "workflow/rules/volumes.smk"
 include: "workflow/rules/groups.smk"
 include: "workflow/rules/rank.smk"
+include: "workflow/rules/voxels.smk"
 include: "workflow/rules/figures.smk"
 include: "workflow/rules/report.smk"
 include: "workflow/rules/simulate.smk"
@@ -51,12 +52,21 @@ rule rank:
         each("rank", *rules.rank_regions.output),
 
 
+rule voxels:
+    """Voxel maps and clusters, for the comparisons that ask for them."""
+    input:
+        rules.normalise.input,
+        rules.groups.input,
+        each("voxels", *rules.rank_voxels.output),
+
+
 rule figures:
     """Boxplots and trajectory plots."""
     input:
         rules.rank.input,
         each("boxplots", *rules.draw_boxplots.output),
         each("trajectory_plots", *rules.draw_trajectories.output),
+        each("voxel_plots", *rules.draw_clusters.output),
 
 
 rule report:

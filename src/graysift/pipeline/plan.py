@@ -17,6 +17,7 @@ from graysift.stages import (
     normalise,
     report,
     trajectories,
+    voxels,
 )
 from graysift.stages.boxplots import DrawBoxplots
 from graysift.stages.job import Job, Order
@@ -25,6 +26,7 @@ from graysift.stages.settings import SaveSettings
 from graysift.stages.simulate import Simulate
 from graysift.stages.trajectory_plots import DrawTrajectories
 from graysift.stages.volumes import Volumes
+from graysift.stages.voxel_plots import DrawClusters
 from graysift.study.study import Study
 
 TARGETS = {
@@ -32,7 +34,8 @@ TARGETS = {
     "normalise": ("normalise",),
     "groups": ("trajectories", "column_groups"),
     "rank": ("rank",),
-    "figures": ("boxplots", "trajectory_plots"),
+    "voxels": ("voxels",),
+    "figures": ("boxplots", "trajectory_plots", "voxel_plots"),
     "report": ("report",),
     "simulate": ("simulate",),
 }
@@ -173,3 +176,8 @@ class Plan:
             icv_method=config.icv.method or "none",
         )
         self.add(name, boxplots, rank)
+        if comparison.voxels:
+            found = [job.order.maps for job in self.jobs if isinstance(job.order, Volumes)]
+            tested = self.add(name, voxels.plan(self.study, name, who, *found), *rank.after)
+            alike = boxplots.model_dump() | {"reference": comparison.reference}
+            self.add(name, DrawClusters.model_validate(alike), tested)

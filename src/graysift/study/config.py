@@ -18,6 +18,7 @@ from graysift.simulation.power_settings import Scenario
 from graysift.study.config_inputs import Atlas, Icv, Images, Measures, Quality
 from graysift.study.config_trajectories import Trajectory
 from graysift.study.where import Where
+from graysift.voxels.settings import VoxelSettings
 
 
 def _safe_name(name: str) -> str:
@@ -54,6 +55,10 @@ class Grouping(Section):
         return self
 
 
+class Voxels(VoxelSettings):
+    mask: str | None = None
+
+
 class ComparisonConfig(RankSettings):
     grouping: str
     reference: str
@@ -63,6 +68,7 @@ class ComparisonConfig(RankSettings):
     blocks: str | None = None
     where: Where = {}
     stability: Count = Field(200, ge=0, le=limits.PERMUTATIONS)
+    voxels: Voxels | bool = False
 
     @property
     def rank_settings(self) -> RankSettings:
