@@ -102,6 +102,7 @@ def test_relabelled_statistics_are_those_of_the_relabelled_people(directions):
     labels = rng.permuted(np.tile(codes, (LANES, 1)), axis=1).astype(np.int8)
     null = np.zeros((len(settings.methods), 5, 2 * LANES))
     (panel,) = panels(values, codes, settings)
+    panel.observed()
     for family in panel.families:
         family.relabelled(labels, null, panel.regions, LANES)
     expected = np.stack([region_statistics(values, row, settings) for row in labels], axis=2)

@@ -31,7 +31,8 @@ class Family(ABC):
     def relabelled(self, labels: np.ndarray, out: np.ndarray, at: np.ndarray, first: int) -> None:
         """Write the statistics under `labels` (labellings × people) to `out[rows, at, first:]`.
 
-        The number of labellings, `first` and the last axis of `out` are multiples of `LANES`.
+        `observed` is called first. The number of labellings, `first` and the last axis of `out`
+        are multiples of `LANES`.
         """
 
     def counts(self) -> np.ndarray | int:

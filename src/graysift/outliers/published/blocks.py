@@ -64,7 +64,8 @@ class Workspace(NamedTuple):
 
     block: np.ndarray
     pool: np.ndarray  # the same people, sorted as one group
-    cells: np.ndarray  # where in the block each value goes
+    cells: np.ndarray  # where in the block each of the next few values goes
+    free: np.ndarray  # for each group, where its next value goes
     arms: np.ndarray  # see `set_arms`
     sets: np.ndarray  # see `_set_moments`
     terms: np.ndarray  # row formula × groups + g: group g's term; for g = 0, the statistic
@@ -79,6 +80,7 @@ class Pooled(NamedTuple):
     fence_up: Lanes
     fence_down: Lanes
     grain: Lanes  # values that differ by less than this differ only by rounding
+    middle: Lanes  # a typical value, which was taken off them all
 
 
 class Side(NamedTuple):

@@ -7,11 +7,13 @@ import numpy as np
 from graysift.outliers.catalogue import METHODS
 from graysift.outliers.family import Family, MethodSettings
 from graysift.outliers.published import kernel
-from graysift.outliers.published.blocks import SET_ROWS, BlockPlan, Needs, Workspace
+from graysift.outliers.published.blocks import SET_ROWS, BlockPlan, Needs, Pooled, Workspace
 from graysift.outliers.published.lanes import LANES
 from graysift.outliers.published.order_statistics import top_sum_moments
 from graysift.outliers.published.sorted_groups import ARM_ROWS
 
+DEALT_AT_ONCE = 32
+"""People, whose places in the block then stay in the processor's nearest cache."""
 SIGNS = {"up": (1, 1), "down": (-1, -1), "both": (1, -1)}
 
 
@@ -21,7 +23,9 @@ class Published(Family):
         self._counts = np.zeros((len(statistics), len(self._plan.signs), len(self.values)), int)
         people = np.argsort(self.codes, kind="stable").astype(np.uint32)
         values = np.ascontiguousarray(self.values)
-        kernel.of_regions(self._plan, self._workspace(), values, people, statistics, self._counts)
+        self._pools = np.empty((len(Pooled._fields), len(values)))
+        found = statistics, self._counts, self._pools
+        kernel.of_regions(self._plan, self._workspace(), values, people, *found)
         return statistics[self.rows]
 
     def counts(self) -> np.ndarray:
@@ -33,6 +37,7 @@ class Published(Family):
             self._plan,
             self._workspace(),
             *self._ascending,
+            self._pools,
             np.ascontiguousarray(blocks),
             out.reshape(*out.shape[:2], -1, LANES),
             at,
@@ -41,9 +46,9 @@ class Published(Family):
 
     @cached_property
     def _ascending(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each region's sorted values, and whose they are."""
+        """Each region's sorted values, less `Pooled.middle`, and whose they are."""
         values = np.ascontiguousarray(self.values)
-        return np.sort(values), np.argsort(values).astype(np.uint32)
+        return np.sort(values) - self._pools[-1][:, None], np.argsort(values).astype(np.uint32)
 
     @cached_property
     def _plan(self) -> BlockPlan:
@@ -54,7 +59,8 @@ class Published(Family):
         return Workspace(
             block=_lane_table(len(self.codes)),
             pool=_lane_table(len(self.codes)),
-            cells=_lane_table(len(self.codes), np.uint32),
+            cells=_lane_table(DEALT_AT_ONCE, np.uint32),
+            free=_lane_table(groups, np.uint32),
             arms=_lane_table(2 * groups * ARM_ROWS),
             sets=_lane_table(3 * groups * SET_ROWS),
             terms=_lane_table(groups * len(kernel.FORMULAS)),

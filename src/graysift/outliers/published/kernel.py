@@ -62,7 +62,7 @@ def entry(function: Callable[..., Any]) -> Any:
 
 
 @step
-def _pool(plan: BlockPlan, work: Workspace, middle: Lanes, ascending: bool) -> Pooled:
+def _pool(plan: BlockPlan, work: Workspace, middle: Lanes) -> Pooled:
     """Describe `work.pool`, whose values have had a typical one, `middle`, taken off.
 
     That way a large offset costs no precision.
@@ -73,15 +73,15 @@ def _pool(plan: BlockPlan, work: Workspace, middle: Lanes, ascending: bool) -> P
         spread += absolute(load(work.pool, row))
     grain = 8 * EPSILON * absolute(middle) + 1e-13 / everyone.size * spread
     if not plan.needs.pooled:
-        return Pooled(every(0), every(0), every(0), every(0), grain)
-    if not ascending:
-        sort(everyone)
+        return Pooled(every(0), every(0), every(0), every(0), grain, middle)
+    sort(everyone)
     return Pooled(
         quantile(everyone, 0.5),
         MAD_TO_SD * mad(everyone, work.arms),
         fence(everyone, plan.fence),
         fence(flipped(everyone), plan.fence),
         grain,
+        middle,
     )
 
 
@@ -117,16 +117,21 @@ def of_regions(
     people: np.ndarray,
     statistics: np.ndarray,
     counts: np.ndarray,
+    pools: np.ndarray,
 ) -> None:
     """Fill `statistics` (methods × regions) and `counts` (methods × groups × regions).
 
-    `values` is regions × people, and `people` lists its columns group by group.
+    `values` is regions × people, and `people` lists its columns group by group. `pools` gets a
+    column for each region: the fields of its `Pooled`.
     """
     groups = len(plan.signs)
     for first in range(0, len(values), LANES):
         regions = slice(first, first + LANES)
-        middle = _sort_in(plan, work, values[regions], people)
-        _statistics(plan, work, _pool(plan, work, middle, False))
+        pooled = _pool(plan, work, _sort_in(plan, work, values[regions], people))
+        for i, field in enumerate(pooled):
+            store(work.terms, 0, field)
+            _copy(work.terms[0], pools[i, regions])
+        _statistics(plan, work, pooled)
         for f, row in enumerate(plan.rows):
             if row >= 0:
                 _copy(work.terms[f * groups], statistics[row, regions])
@@ -163,11 +168,16 @@ def _deal(
 ) -> None:
     """Deal one region's ascending values out to their groups, which so come out sorted."""
     for g in range(len(plan.signs)):
-        seat(work.cells, labels, people, g, plan.starts[g])
-    for i in range(len(values)):
-        value = values[i]
         for lane in range(LANES):
-            work.block.flat[work.cells[i, lane]] = value
+            work.free[g, lane] = plan.starts[g] * LANES + lane
+    for first in range(0, len(values), len(work.cells)):
+        some = people[first : first + len(work.cells)]
+        for g in range(len(plan.signs)):
+            seat(work.cells, labels, some, g, work.free[g])
+        for i in range(len(some)):
+            value = values[np.uintp(first + i)]
+            for lane in range(LANES):
+                work.block.flat[work.cells[i, lane]] = value
 
 
 @entry
@@ -176,6 +186,7 @@ def of_relabellings(
     work: Workspace,
     ascending: np.ndarray,
     people: np.ndarray,
+    pools: np.ndarray,
     labels: np.ndarray,
     statistics: np.ndarray,
     places: np.ndarray,
@@ -183,19 +194,17 @@ def of_relabellings(
 ) -> None:
     """Fill `statistics[:, places, first_block:]` (methods × regions × blocks × lanes).
 
-    `ascending` is regions × people, `people` says whose each value is, and `labels` is
-    blocks × people × lanes.
+    `pools` is from `of_regions`, `ascending` is regions × people less their `middle`, `people` says
+    whose each value is, and `labels` is blocks × people × lanes.
     """
     groups = len(plan.signs)
-    centred = np.empty(len(work.block))
     for region in range(len(ascending)):
-        middle = ascending[region, len(centred) // 2]
-        for row in range(len(centred)):
-            centred[row] = ascending[region, row] - middle
-            store(work.pool, row, centred[row])
-        pooled = _pool(plan, work, every(middle), True)
+        median, scale, up, down, grain, middle = pools[:, region]
+        pooled = Pooled(
+            every(median), every(scale), every(up), every(down), every(grain), every(middle)
+        )
         for b in range(len(labels)):
-            _deal(plan, work, centred, people[region], labels[b])
+            _deal(plan, work, ascending[region], people[region], labels[b])
             _statistics(plan, work, pooled)
             for f, row in enumerate(plan.rows):
                 if row >= 0:

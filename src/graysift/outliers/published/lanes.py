@@ -186,11 +186,11 @@ def gather(_: Any, table: Any, rows: Any) -> Any:
 
 
 @instruction
-def seat(_: Any, cells: Any, labels: Any, people: Any, group: Any, first_row: Any) -> Any:
-    """Give the members of `group`, in the order of `people`, the rows from `first_row` onwards.
+def seat(_: Any, cells: Any, labels: Any, people: Any, group: Any, free: Any) -> Any:
+    """Give the members of `group`, in the order of `people`, the next free rows.
 
-    Where `labels[people[i], lane] == group`, `cells[i, lane]` becomes the flat index of that lane's
-    next free row. `cells` is uint32 and `labels` uint8, both contiguous with `LANES` columns.
+    Where `labels[people[i], lane] == group`, `cells[i, lane]` becomes the flat index `free[lane]`,
+    which moves a row down. `labels` is uint8 and the others uint32, all with `LANES` columns.
     """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
@@ -199,8 +199,9 @@ def seat(_: Any, cells: Any, labels: Any, people: Any, group: Any, first_row: An
         )
         small = ir.VectorType(ir.IntType(8), LANES)
         group = _repeated(builder, builder.trunc(values[3], small.element))
-        first = _repeated(builder, builder.trunc(values[4], _INDEX))
-        free = cgutils.alloca_once_value(builder, _flat_index(builder, first))
+        kept = context.make_array(signature.args[4])(context, builder, values[4]).data
+        kept = builder.bitcast(kept, _INDICES.as_pointer())
+        free = cgutils.alloca_once_value(builder, builder.load(kept, align=4))
         with cgutils.for_range(builder, people.nitems) as loop:
             person = builder.zext(
                 builder.load(builder.gep(people.data, [loop.index])), cgutils.intp_t
@@ -212,5 +213,6 @@ def seat(_: Any, cells: Any, labels: Any, people: Any, group: Any, first_row: An
             builder.store(builder.select(member, here, builder.load(cell, align=4)), cell, align=4)
             below = builder.add(here, _INDICES([LANES] * LANES))
             builder.store(builder.select(member, below, here), free)
+        builder.store(builder.load(free), kept, align=4)
 
-    return types.void(cells, labels, people, types.int64, types.int64), generate
+    return types.void(cells, labels, people, types.int64, free), generate
