@@ -45,7 +45,7 @@ def test_run_shows_progress_then_notes_findings_and_the_report(tmp_path):
     assert lines[-1] == f"Report: {tmp_path / 'results/report.html'}"
     assert "Nothing to be done" in graysift(config, "--verbose").stderr
 
-    edit_config(config, lambda c: c["comparisons"]["atrophy"].update(covariates=["dx"]))
+    config.write_text(config.read_text().replace("stability: 10", "covariates: dx"))
     refused = graysift(config, "rank")
     assert refused.returncode and refused.stderr.strip().startswith("Comparison `atrophy`")
 

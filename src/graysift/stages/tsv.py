@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from fastnumbers import try_array
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -100,18 +101,21 @@ class Matrix:
         with path.open(encoding="utf-8", newline="") as file:
             rows = csv.reader(file, delimiter="\t")
             header = [_as_written(name) for name in next(rows)]
-            positions = [header.index(name) for name in only] if only else range(1, len(header))
+            names, places = only or header[1:], [header.index(name) for name in only or ()]
 
-            def numbers(cells: list[str]) -> list[float]:
+            def numbers(cells: list[str]) -> np.ndarray:
                 ids.append(_as_written(cells[0]))
-                return [np.nan if cells[i] == MISSING else float(cells[i]) for i in positions]
+                return try_array([cells[i] for i in places] or cells[1:], on_fail=np.nan)
 
-            values = np.fromiter(map(numbers, rows), dtype=np.dtype((float, (len(positions),))))
-        return cls(ids, [header[i] for i in positions], values)
+            values = np.fromiter(map(numbers, rows), dtype=np.dtype((float, (len(names),))))
+        return cls(ids, names, values)
 
     def write(self, path: Path) -> None:
-        by_region = dict(zip(self.regions, self.values.T, strict=True))
-        write_tsv(path, {"participant_id": self.ids, **by_region})
+        numbers = "\t%.10g" * len(self.regions) + "\n"
+        with path.open("w", encoding="utf-8", newline="") as file:
+            file.write("\t".join(map(_cell, ["participant_id", *self.regions])) + "\n")
+            for person, row in zip(self.ids, self.values, strict=True):
+                file.write(_cell(person) + (numbers % tuple(row.tolist())).replace("nan", MISSING))
 
     def frame(self) -> "DataFrame":
         import pandas as pd
