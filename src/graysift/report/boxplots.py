@@ -4,42 +4,44 @@ Laying out axes and text is most of what a new matplotlib figure costs. So what 
 drawn once and kept as a background, and the rest is a few artists whose data are replaced.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
-from itertools import groupby
+import struct
+from collections.abc import Mapping, Sequence
+from functools import cache
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any
 
+import deflate
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import PathCollection
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch, Rectangle
 from matplotlib.path import Path as Outline
 from matplotlib.text import Text
 from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D
-from PIL import Image
 
 from graysift.outliers.methods import NAMES
+from graysift.report.figure import Figure, jitter, text_width, wrapped
+from graysift.report.palette import FAINT, INK, SOFT
 from graysift.report.panels import EVERYONE, TITLES, Box, Sample, Scale, Slot, boxes, slots
+from graysift.report.region_names import readable_names
+from graysift.report.units import readable_unit
 
 DPI = 110
 MOST_POINTS = 600
-INK, SOFT, FAINT = "#1d2126", "#59616b", "#e4e6e9"
 
 # Places are in points, from the lower left corner.
-HEIGHT, BOTTOM, TOP = 300, 52, 240
-LEFT, RIGHT, GAP = 72, 10, 14
+HEIGHT, BOTTOM, TOP = 300, 60, 246
+LEFT, RIGHT, GAP, RULE_GAP = 72, 10, 14, 8
 LEAST_WIDTH = 620
 _BOX_STROKES = np.array([1, 2, 2, 2, 79, 1, 2, 1, 2, 1, 2], dtype=np.uint8)
 _BOX_SIDES = np.array([-1, 1, 1, -1, -1, -1, 1, 0, 0, 0, 0])
 _BOX_LEVELS = np.array([1, 1, 3, 3, 1, 2, 2, 0, 1, 3, 4])
 """A box is one outline: the rectangle, the median and two whiskers. Levels index `Box.five`."""
-# Golden-ratio steps spread neighbouring values apart, and say nothing of who they are.
-_JITTER = 2 * ((np.arange(MOST_POINTS) * 0.618034 + 0.5) % 1) - 1
+_JITTER = jitter(MOST_POINTS)
 
 
 class BoxplotFigure:
@@ -47,14 +49,17 @@ class BoxplotFigure:
 
     def __init__(self, sample: Sample, colours: Mapping[str, str]) -> None:
         self._sample, self._slots = sample, slots(sample)
-        self._x, self._half_width, self._spans = _lay_out(self._slots)
+        self._names = list(readable_names(map(str, sample.regions)).values())
+        self._x, self._half_width, self._spans = _lay_out(self._slots, len(sample.ids))
         self._width = self._spans[-1][1] + RIGHT
         self.figure = Figure(figsize=(self._width / 72, HEIGHT / 72), dpi=DPI)
         self._canvas = FigureCanvasAgg(self.figure)
         self._in_points = Affine2D().scale(1 / 72) + self.figure.dpi_scale_trans
         self._add_frame(colours)
-        self._unit = self._text(8, (BOTTOM + TOP) / 2, "", rotation=90, va="center", color=INK)
+        self._unit = self._text(6, (BOTTOM + TOP) / 2, "", rotation=90, va="center", color=INK)
+        self._unit.set_multialignment("center")
         self._background: Any = None
+        self._unit_shown = ""
 
         self._grid = self._add(Line2D([], [], color=FAINT, lw=0.6, zorder=0))
         self._reference = self._add(Line2D([], [], color=colours[sample.groups[0]], lw=0.6))
@@ -71,11 +76,12 @@ class BoxplotFigure:
 
     def show(self, region: int, result: str, unit: str) -> None:
         """Show the region at this place in the sample, with a line about its `result`."""
-        scale = Scale.of(self._sample.values[region])
+        factor, unit = readable_unit(unit)
+        scale = Scale.of(factor * self._sample.values[region])
         found = list(boxes(self._sample, self._slots, region, MOST_POINTS))
 
         def y(values: Sequence[float] | np.ndarray) -> np.ndarray:
-            return BOTTOM + (TOP - BOTTOM) * scale.height(values)
+            return BOTTOM + (TOP - BOTTOM) * scale.height(factor * np.asarray(values))
 
         for group, line in self._points.items():
             own = [i for i, slot in enumerate(self._slots) if slot.group == group]
@@ -89,7 +95,7 @@ class BoxplotFigure:
         corners = np.column_stack([sides.ravel(), levels.ravel()])
         self._boxes.set_path(Outline(corners, np.tile(_BOX_STROKES, len(full))))
 
-        ticks = y([value for value, _ in scale.ticks])
+        ticks = y([value / factor for value, _ in scale.ticks])
         self._grid.set_data(*self._across(ticks))
         self._reference.set_data(*self._across(y(found[0].five[2:3])))
         labels = [
@@ -97,12 +103,14 @@ class BoxplotFigure:
             for (_, text), at in zip(scale.ticks, ticks, strict=True)
         ]
         labels += [(f"{b.n:,}", x, BOTTOM - 10, 0.5) for b, x in zip(found, self._x, strict=True)]
-        line = _line(_shortened(result, int(self._width / 4.9)), 8, HEIGHT - 33)
-        self._letters.set_paths([*(_number(*label) for label in labels), *line])
-        self._title.set_text(_shortened(self._sample.regions[region], int(self._width / 8.5)))
-        if (label := _shortened(unit, 60)) != self._unit.get_text():
-            self._unit.set_text(label)
-            self._background = None
+        across = self._width - 20
+        shapes = [_lettering(text, 7, *place) for text, *place in labels]
+        shapes += [_lettering(line, 9, 8, HEIGHT - 32, 0) for line in wrapped(result, across, 9)]
+        self._letters.set_paths(shapes)
+        self._title.set_text("".join(wrapped(self._names[region], across, 12, "bold")))
+        if unit != self._unit_shown:
+            self._unit.set_text("\n".join(wrapped(unit, TOP - BOTTOM + 16, 7.5, most=2)))
+            self._unit_shown, self._background = unit, None
 
     def save(self, path: Path) -> None:
         """Write the region that is shown, in the format that `path` ends in."""
@@ -114,9 +122,7 @@ class BoxplotFigure:
         self._canvas.restore_region(self._background)
         for artist in self._changing:
             self.figure.draw_artist(artist)
-        size, pixels = self._canvas.get_width_height(), self._canvas.buffer_rgba()
-        picture = Image.frombytes("RGB", size, pixels, "raw", "RGBX")
-        picture.save(path, compress_level=1, dpi=(DPI, DPI))
+        path.write_bytes(_png(np.asarray(self._canvas.buffer_rgba())))
 
     def _keep_background(self) -> None:
         for artist in self._changing:
@@ -151,21 +157,20 @@ class BoxplotFigure:
                 self._text(
                     middle, BOTTOM - 15, NAMES[method].replace(" ", "\n"), ha="center", va="top"
                 )
+                edge = places[0][1] - self._half_width[-1] / 0.68 - RULE_GAP / 2
+                if len(places) > 1 and edge > self._spans[panel][0]:
+                    self._add(Line2D([edge, edge], [BOTTOM - 24, TOP], color="#cfd3d8", lw=0.6))
             for slot, x in places if panel == EVERYONE else ():
-                name = _shortened(slot.group, int(2.8 * self._half_width[0] / 4.6))
-                self._text(x, BOTTOM - 15, name, ha="center", va="top", color=colours[slot.group])
+                name = "\n".join(wrapped(slot.group, self._half_width[0] / 0.34 - 3, 7.5, most=3))
+                style = {"ha": "center", "va": "top", "linespacing": 1.1}
+                self._text(x, BOTTOM - 15, name, color=colours[slot.group], **style)
 
-        left = 8.0
-        for group in self._sample.groups:
-            self._add(Line2D([left + 3], [11], marker="o", ms=4.5, color=colours[group]))
-            text = self._text(left + 9, 8.5, _shortened(group, 28), size=7)
-            left += 18 + text.get_window_extent(self._canvas.get_renderer()).width * 72 / DPI
         key = "Dashed: the reference group's median."
         if len(self._spans) > 1:
             key += " Outliers and the rest differ by construction."
         if np.bincount(self._sample.codes, minlength=1).max() > MOST_POINTS:
             key += f" At most {MOST_POINTS} points a box."
-        self._text(left + 4, 8.5, key, size=7)
+        self._text(8, 6, key, size=7)
 
     def _add(self, artist: Artist) -> Any:
         artist.set_transform(self._in_points)
@@ -178,14 +183,22 @@ class BoxplotFigure:
         return self._add(text)
 
 
-def _lay_out(places: Sequence[Slot]) -> tuple[np.ndarray, np.ndarray, list[tuple[float, float]]]:
+def _lay_out(
+    places: Sequence[Slot], people: int
+) -> tuple[np.ndarray, np.ndarray, list[tuple[float, float]]]:
     """Each box's centre and half width, and each panel's left and right edge."""
     panels = np.array([slot.panel for slot in places])
     compared = np.count_nonzero(panels == EVERYONE) - 1
-    widths = np.where(panels == EVERYONE, 50, max(28, 40 / compared))
-    gaps = GAP * panels[-1]
-    widths = widths * max(1, (LEAST_WIDTH - LEFT - RIGHT - gaps) / widths.sum())
-    rights = LEFT + widths.cumsum() + GAP * panels
+    names = [slot.group for slot in places if slot.panel == EVERYONE]
+    words = [text_width(word, 7.5) for name in names for word in name.split()]
+    needed = max(*words, *(text_width(name, 7.5) / 2.4 for name in names)) + 4
+    least = max(24, 40 / compared, text_width(f"{people:,}", 7) + 4)
+    widths = np.where(panels == EVERYONE, np.clip(needed, 50, 80), least)
+    # The groups of one rule stand together.
+    parted = [a.panel == b.panel and a.method != b.method for a, b in pairwise(places)]
+    gaps = GAP * panels + RULE_GAP * (compared > 1) * np.cumsum([0, *parted])
+    widths = widths * max(1, (LEAST_WIDTH - LEFT - RIGHT - gaps[-1]) / widths.sum())
+    rights = LEFT + widths.cumsum() + gaps
     spans = [
         ((rights - widths)[panels == panel][0], rights[panels == panel][-1])
         for panel in range(panels[-1] + 1)
@@ -193,28 +206,37 @@ def _lay_out(places: Sequence[Slot]) -> tuple[np.ndarray, np.ndarray, list[tuple
     return rights - widths / 2, 0.34 * widths, spans
 
 
-def _shortened(text: str, most: int) -> str:
-    """One line that fits. The end stays, since it often tells left from right."""
-    text = " ".join(text.split())
-    return text if len(text) <= most else f"{text[: most - most // 3 - 1]}…{text[-(most // 3) :]}"
+@cache
+def _glyph(character: str, size: float) -> tuple[np.ndarray, Any, float]:
+    """Its corners and strokes, and how far it moves the pen."""
+    if character.isspace():
+        return np.empty((0, 2)), np.empty(0, np.uint8), text_width(character, size)
+    outline = TextPath((0, 0), character, size=size)
+    return np.asarray(outline.vertices), outline.codes, text_width(character, size)
 
 
-@lru_cache(maxsize=4096)
-def _word(word: str, size: float) -> tuple[np.ndarray, Any, float]:
-    """A word as a filled shape, which costs a fraction of a `Text`: corners, strokes and width."""
-    outline = TextPath((0, 0), word.replace("$", r"\$"), size=size)
-    corners = np.asarray(outline.vertices)
-    return corners, outline.codes, float(corners[:, 0].max(initial=0))
+def _lettering(text: str, size: float, x: float, y: float, anchor: float) -> Outline:
+    """Text as a shape, which costs a fraction of a `Text`. `anchor` 1 puts its end at x."""
+    shapes, strokes, advances = zip(*(_glyph(character, size) for character in text), strict=True)
+    starts = x + np.cumsum([0, *advances[:-1]]) - anchor * sum(advances)
+    corners = np.concatenate(shapes)
+    corners[:, 0] += starts.repeat([len(shape) for shape in shapes])
+    corners[:, 1] += y
+    return Outline(corners, np.concatenate(strokes))
 
 
-def _number(number: str, x: float, y: float, anchor: float) -> Outline:
-    """`anchor` 1 puts its end at x, and 0.5 its middle."""
-    corners, strokes, width = _word(number, 7)
-    return Outline(corners + np.array([x - anchor * width, y]), strokes)
-
-
-def _line(text: str, x: float, y: float) -> Iterator[Outline]:
-    for word in text.split():
-        corners, strokes, width = _word(word, 9)
-        yield Outline(corners + np.array([x, y]), strokes)
-        x += width + 3.4
+def _png(rgba: np.ndarray) -> bytes:
+    """Unfiltered and packed by libdeflate. Pillow's encoder would take longer than the drawing."""
+    height, width, _ = rgba.shape
+    rows = np.pad(rgba.reshape(height, -1), ((0, 0), (1, 0)))
+    per_metre = round(DPI / 0.0254)
+    chunks = (
+        b"IHDR" + struct.pack(">2I5B", width, height, 8, 6, 0, 0, 0),
+        b"pHYs" + struct.pack(">2IB", per_metre, per_metre, 1),
+        b"IDAT" + deflate.zlib_compress(rows, 1),
+        b"IEND",
+    )
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", deflate.crc32(chunk))
+        for chunk in chunks
+    )

@@ -8,14 +8,15 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 _SIDES = {"l": "left ", "r": "right ", "": ""}
 _MEASURES = {
-    "thickness": " (thickness)",
-    "thickavg": " (thickness)",
-    "area": " (area)",
-    "surfavg": " (area)",
-    "volume": "",
+    "thickness": "thickness",
+    "thickavg": "thickness",
+    "area": "area",
+    "surfavg": "area",
+    "volume": "volume",
     "": "",
 }
 # FreeSurfer's "Accumbens-area" is a volume.
@@ -31,19 +32,42 @@ _SPELLINGS = [
 ]
 
 
+class Parts(NamedTuple):
+    side: str
+    """`l`, `r` or nothing."""
+    label: str
+    """The `letters` of its atlas's label."""
+    structure: str
+    measure: str
+    """`thickness`, `area`, `volume` or nothing."""
+
+
 def readable(region: str) -> str:
     """A region's name in words, or the key itself if no known atlas has it.
 
     >>> readable("aal.Cerebelum_6_R"), readable("lh_entorhinal_thickness"), readable("ROI 7")
     ('Right cerebellum, lobule VI', 'Left entorhinal cortex (thickness)', 'ROI 7')
     """
+    if not (found := parts(region)):
+        return region
+    measure = f" ({found.measure})" if found.measure in ("thickness", "area") else ""
+    name = _SIDES[found.side] + found.structure + measure
+    return name[0].upper() + name[1:]
+
+
+def parts(region: str) -> Parts | None:
+    """What a region's key says, or None if no known atlas has it.
+
+    >>> parts("L_insula_thickavg")
+    Parts(side='l', label='insula', structure='insula', measure='thickness')
+    """
     key = region.casefold()
     for label in (key, key.partition(".")[2]):
         for match in filter(None, (spelling.fullmatch(label) for spelling in _SPELLINGS)):
             if structure := _structure(match["label"]):
-                name = _SIDES[match["side"][:1]] + structure + _MEASURES[match["measure"] or ""]
-                return name[0].upper() + name[1:]
-    return region
+                measure = _MEASURES[match["measure"] or ""]
+                return Parts(match["side"][:1], letters(match["label"]), structure, measure)
+    return None
 
 
 def readable_names(regions: Iterable[str]) -> dict[str, str]:
@@ -59,10 +83,10 @@ def readable_names(regions: Iterable[str]) -> dict[str, str]:
 def _structure(label: str) -> str | None:
     if area := re.fullmatch(r"ba(\d\d?)", label):
         return f"Brodmann area {area[1]}"
-    return _structures().get(_letters(label))
+    return _structures().get(letters(label))
 
 
-def _letters(label: str) -> str:
+def letters(label: str) -> str:
     """What stays of a label through FreeSurfer's versions (`G_and_S`, `G&S`) and R's renaming."""
     return re.sub(r"_and_|[\W_]", "", label.casefold())
 
@@ -71,4 +95,4 @@ def _letters(label: str) -> str:
 def _structures() -> dict[str, str]:
     path = Path(__file__).with_name("templates") / "region_names.tsv"
     rows = [line.split("\t") for line in path.read_text(encoding="utf-8").splitlines()[1:]]
-    return {_letters(label): name for name, labels in rows for label in labels.split()}
+    return {letters(label): name for name, labels in rows for label in labels.split()}

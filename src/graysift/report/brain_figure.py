@@ -1,0 +1,194 @@
+"""Signed effects by region, on the cortical surface and on slices of the MNI152 template."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import LinearSegmentedColormap, to_rgb
+
+from graysift.imaging.sources import AtlasSource
+from graysift.report.brain_views import DPI, GAP, SMALL_WIDTH, WIDTH, Tile, small_tiles, tiles
+from graysift.report.figure import Figure, wrapped
+from graysift.report.palette import INK, SOFT
+from graysift.report.parcellations import parcellations
+from graysift.report.region_names import readable
+from graysift.report.wording import counted, listed
+
+# Neither starts pale, so that the smallest finding is still in full colour.
+LOWER = LinearSegmentedColormap.from_list("", ["#2bb0f0", "#1565d8", "#0a2a8c"])
+HIGHER = LinearSegmentedColormap.from_list("", ["#ffa51f", "#ee4b12", "#9c0b0b"])
+NO_DIRECTION = to_rgb("#a23bc4")
+MOST_TINT = 0.2
+"""How much of its colour a region that is no finding can have."""
+SHADES = 40
+"""Few enough to halve the size of a PNG file, and too many for the eye to count."""
+# Heights are in pixels.
+LINE, KEY, SMALL_KEY = 30, 122, 34
+POINTS = 72 * WIDTH / DPI
+MOST_ROWS = 8
+
+
+@dataclass(frozen=True)
+class Colouring:
+    effects: pd.Series
+    findings: frozenset[str]
+
+    @property
+    def limit(self) -> float:
+        """Where the scale ends. It is at least 2, so that small effects never look large."""
+        sizes = self.effects[list(self.findings)].abs().to_numpy()
+        return float(np.ceil(np.max(sizes, where=np.isfinite(sizes), initial=2)))
+
+    @property
+    def undirected(self) -> bool:
+        return bool(self.effects[list(self.findings)].isna().any())
+
+    def colours(self, effects: np.ndarray, found: np.ndarray | np.bool_) -> np.ndarray:
+        """RGB for each effect; white, which leaves the anatomy bare, where there is none."""
+        size = np.minimum(np.abs(np.nan_to_num(effects)) / self.limit, 1)
+        full = np.where(effects[:, None] < 0, LOWER(size), HIGHER(size))[:, :3]
+        full[np.isnan(effects)] = NO_DIRECTION
+        return 1 - np.where(found, 1, MOST_TINT * size)[:, None] * (1 - full)
+
+    def paint(self, tile: Tile) -> np.ndarray:
+        regions = [None, *tile.regions]
+        effects = self.effects.reindex(regions).to_numpy()
+        found = np.array([region in self.findings for region in regions])
+        places = np.where(found | ~np.isnan(effects), np.arange(len(found)), 0)[tile.places]
+        in_finding = found[places]
+        # Findings keep only a hint of the anatomy, so that their colour can be read off the key.
+        shade = np.where(in_finding, 0.75 + 0.25 * tile.gray, tile.gray)
+        shade[_borders(places)] *= 0.88
+        shade[_borders(places * in_finding, thick=True)] = 0.1
+        shade = np.round(shade * SHADES) / SHADES
+        colours = (255 * self.colours(effects, found)).astype(np.float32)
+        return (colours[places] * shade[..., None]).astype(np.uint8)
+
+
+def brain_figure(
+    effects: pd.Series,
+    findings: Collection[str],
+    atlases: Sequence[AtlasSource] = (),
+    *,
+    label: str = "Effect",
+    title: str = "",
+    small: bool = False,
+) -> Figure | None:
+    """A row of surfaces and slices for each atlas; None if no region has a known place.
+
+    Args:
+        effects: Signed, by region. NaN leaves a region bare, as untested, unless it is a finding:
+            that is then drawn as having no one direction.
+        findings: The regions to outline and draw in full colour. The others are only tinted.
+        atlases: Any but the built-in ones and FreeSurfer's, which are known by their names.
+        label: What the effects are.
+        title: A line above the figure.
+        small: One row for a narrow column, of the atlas with the most findings, and a short key.
+            There is none without a finding.
+    """
+    effects = effects.astype(float).rename(str)
+    colouring = Colouring(effects, frozenset(map(str, findings)) & frozenset(effects.index))
+    sizes = effects[list(colouring.findings)].abs().fillna(0).sort_index()
+    leading = list(sizes.sort_values(ascending=False, kind="stable").index)
+    found = parcellations(list(effects.index), atlases)
+    if not found:
+        return None
+    found.sort(key=lambda each: -len(colouring.findings.intersection(each.regions)))
+    if small:
+        return _small_figure(small_tiles(found, leading), colouring) if leading else None
+    page, seen = _Page(WIDTH), set[str]()
+    page.write(title, size=9, weight="bold")
+    # An order that does not depend on the findings lets comparisons be read side by side.
+    for each in sorted(found[:MOST_ROWS], key=lambda each: (each.surface is None, each.title)):
+        page.write(each.title, size=8)
+        page.place(row := tiles(each, leading), colouring)
+        seen.update(*(tile.shown for tile in row))
+    if unseen := [readable(region) for region in leading if region not in seen]:
+        note = f"{counted(len(unseen), 'finding')} not in view: {listed(unseen, 4)}."
+        page.write(note, size=7, color=SOFT)
+    figure = page.figure(foot=KEY)
+    _add_key(figure, colouring, label)
+    return figure
+
+
+def _small_figure(row: Sequence[Tile], colouring: Colouring) -> Figure:
+    page = _Page(SMALL_WIDTH)
+    page.place(row, colouring)
+    figure = page.figure(foot=SMALL_KEY)
+    height, limit = figure.get_figheight() * DPI, colouring.limit
+    axes = figure.add_axes((0.2, 10 / height, 0.18, 16 / height), label="key")
+    axes.imshow([colouring.colours(np.linspace(-limit, limit, 100), np.True_)], aspect="auto")
+    axes.set_axis_off()
+    seen = len(colouring.findings & set().union(*(tile.shown for tile in row)))
+    count = f"In view: {seen:,} of {counted(len(colouring.findings), 'finding')}"
+    if colouring.undirected:
+        count = f"Purple: spread. In view: {seen:,} of {len(colouring.findings):,}"
+    texts = [(0.19, f"{limit:g} SD lower", "right"), (0.39, f"{limit:g} SD higher", "left")]
+    for x, text, side in [*texts, (0.99, count, "right")]:
+        figure.text(x, 18 / height, text, size=7, color=INK, ha=side, va="center")
+    return figure
+
+
+def _borders(places: np.ndarray, thick: bool = False) -> np.ndarray:
+    steps = (1, -1) if thick else (1,)
+    return np.any([places != np.roll(places, step, axis) for step in steps for axis in (0, 1)], 0)
+
+
+class _Page:
+    """Text and pictures from the top down, in pixels, for a figure whose height is not known."""
+
+    def __init__(self, width: int) -> None:
+        self._width, self._top = width, GAP
+        self._texts: list[tuple[float, float, str, dict[str, Any]]] = []
+        self._pictures: list[tuple[int, int, np.ndarray]] = []
+
+    def write(self, text: str, size: float, **style: Any) -> None:
+        for line in wrapped(text, POINTS - 10, size, style.get("weight", "normal"), 3):
+            self._texts.append((GAP, self._top, line, {"size": size, "color": INK} | style))
+            self._top += round(LINE * size / 8)
+
+    def place(self, row: Sequence[Tile], colouring: Colouring) -> None:
+        for tile in row:
+            self._pictures.append((tile.left, self._top + tile.top, colouring.paint(tile)))
+            for x, y, text in tile.captions:
+                style = {"size": 6.5, "color": SOFT, "ha": "center"}
+                self._texts.append((tile.left + x, self._top + tile.top + y, text, style))
+        self._top += max(tile.top + len(tile.gray) for tile in row) + LINE + GAP
+
+    def figure(self, foot: int) -> Figure:
+        height = self._top + foot
+        figure = Figure(figsize=(self._width / DPI, height / DPI), dpi=DPI)
+        sheet = np.full((height, self._width, 3), 255, np.uint8)
+        for left, top, picture in self._pictures:
+            sheet[top : top + picture.shape[0], left : left + picture.shape[1]] = picture
+        axes = figure.add_axes((0, 0, 1, 1), label="brains")
+        axes.imshow(sheet, interpolation="none", aspect="auto")
+        axes.set_axis_off()
+        for x, y, text, style in self._texts:
+            axes.text(x, y, text, style, va="top", parse_math=False)
+        return figure
+
+
+def _add_key(figure: Figure, colouring: Colouring, label: str) -> None:
+    """The scale in full colour, if there is a finding, over the same scale as a tint."""
+    height, limit = figure.get_figheight() * DPI, colouring.limit
+    kinds = {"Finding": True} if colouring.findings else {}
+    kinds["Not a finding"] = False
+    scale = np.linspace(-limit, limit, 200)
+    bars = [colouring.colours(scale, np.bool_(found)) for found in kinds.values()]
+    bars[-1] *= 0.9  # As on the gray of the brain.
+    axes = figure.add_axes((0.12, 52 / height, 0.26, 24 * len(bars) / height), label="key")
+    axes.imshow(bars, aspect="auto", interpolation="none", extent=(-limit, limit, len(bars), 0))
+    ends = [f"−{limit:g}\nlower", "0", f"+{limit:g}\nhigher"]
+    axes.set_xticks([-limit, 0, limit], ends, linespacing=1)
+    axes.set_yticks(np.arange(len(bars)) + 0.5, list(kinds))
+    axes.tick_params(labelsize=6.5, length=0, pad=2, colors=INK)
+    axes.spines[:].set_visible(False)
+
+    words = f"{label}. Regions with no border were not tested."
+    if colouring.undirected:
+        words += " Purple: a finding with no one direction, such as a wider spread."
+    words = "\n".join(wrapped(words, 0.55 * POINTS, 7, most=4))
+    figure.text(0.43, 60 / height, words, size=7, color=INK, va="center", parse_math=False)

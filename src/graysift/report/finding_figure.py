@@ -1,0 +1,197 @@
+"""One region for a journal's column: everyone's value, the effects and the shift function."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from graysift.report.figure import Figure, jitter, text_width, wrapped
+from graysift.report.palette import FAINT, INK, SOFT
+from graysift.report.panels import Scale
+from graysift.report.wording import sds
+
+# Lengths are in points. A column is 89 mm wide.
+WIDTH, MARGIN, LINE, STRIP, PANEL = 252, 6, 9, 26, 72
+INSET = 16
+"""Of the values' axis, so that a label at its end stays on the page."""
+SIZE = 7
+MOST_POINTS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    name: str
+    colour: str
+    values: np.ndarray
+    subset: np.ndarray
+    """Whether each person is one of the subset."""
+    effect: Mapping[str, Any]
+    """Its row of effects.tsv; empty for the reference group."""
+    shifts: pd.DataFrame
+    """Its rows of shift_functions.tsv."""
+
+    @property
+    def estimates(self) -> dict[str, np.ndarray]:
+        """Signed sizes in SDs, each with the ends of its interval. Only a subset has its own."""
+        found = {"Mean": self._estimate("d")}
+        if self.effect.get("verdict") == "subset":
+            size, *ends = self._estimate("shift") * (1 if self.effect["direction"] == "up" else -1)
+            found["Subset"] = np.array([size, *sorted(ends)])
+        return {kind: sizes for kind, sizes in found.items() if np.isfinite(sizes[0])}
+
+    def _estimate(self, column: str) -> np.ndarray:
+        return np.array([self.effect.get(column + end) for end in ("", "_low", "_high")], float)
+
+
+def finding_figure(title: str, result: str, unit: str, groups: Sequence[Group]) -> Figure:
+    """`result` is a line under the title. The reference group comes first."""
+    column = _Column()
+    column.write(title, size=9, weight="bold")
+    column.write(result, color=SOFT)
+    scale = Scale.of(np.concatenate([group.values for group in groups]))
+    for group in groups:
+        column.skip(4)
+        column.write(f"{group.name} (n = {len(group.values):,})", weight="bold")
+        if group is groups[0]:
+            column.write("The reference group; its median is dashed", color=SOFT)
+        for line in _effect_lines(group):
+            column.write(line)
+        axes = column.axes(INSET, WIDTH - INSET, STRIP, label=f"values: {group.name}")
+        _strip(axes, group, groups[0], scale)
+    axes.spines["bottom"].set_visible(True)
+    crowded = sum(text_width(text, SIZE) + 6 for _, text in scale.ticks) > WIDTH - 2 * INSET
+    ticks = scale.ticks[:: 1 + crowded]
+    axes.set_xticks([value for value, _ in ticks], [text for _, text in ticks])
+    column.skip(12)
+    column.write(unit, x=WIDTH / 2, ha="center")
+    if any(group.estimates for group in groups):
+        column.skip(10)
+        _add_effects(column, groups[1:])
+    return column.finished()
+
+
+class _Column:
+    """A figure that is filled from the top, and is as high as what it holds."""
+
+    def __init__(self) -> None:
+        self._top = float(MARGIN)
+        self._figure = Figure(dpi=300)
+        self._texts: list[tuple[float, float, str, dict[str, Any]]] = []
+        self._boxes: list[tuple[Axes, float, float, float, float]] = []
+
+    def skip(self, points: float) -> None:
+        self._top += points
+
+    def write(self, text: str, x: float = MARGIN, size: float = SIZE, **style: Any) -> None:
+        for line in wrapped(text, WIDTH - 2 * MARGIN, size, style.get("weight", "normal"), 3):
+            self._texts.append((x, self._top + size, line, {"size": size, "color": INK} | style))
+            self._top += LINE * size / SIZE
+
+    def axes(self, left: float, right: float, height: float, label: str) -> Axes:
+        axes = self._figure.add_axes((0, 0, 1, 1), label=label)
+        axes.tick_params(labelsize=SIZE, length=2, width=0.5, pad=2, colors=INK)
+        axes.spines[:].set(linewidth=0.5, color=INK)
+        axes.spines[["top", "right"]].set_visible(False)
+        self._boxes.append((axes, left, self._top, right - left, height))
+        self._top += height
+        return axes
+
+    def finished(self) -> Figure:
+        figure, whole = self._figure, self._top + MARGIN
+        figure.set_size_inches(WIDTH / 72, whole / 72)
+        for axes, left, top, width, height in self._boxes:
+            bottom = 1 - (top + height) / whole
+            axes.set_position((left / WIDTH, bottom, width / WIDTH, height / whole))
+        for x, y, text, style in self._texts:
+            figure.text(x / WIDTH, 1 - y / whole, text, style, parse_math=False)
+        return figure
+
+
+def _effect_lines(group: Group) -> list[str]:
+    lines = []
+    for kind, (size, low, high) in group.estimates.items():
+        subject = "Mean difference"
+        if kind == "Subset":
+            subject = f"Subset of {group.subset.sum():,}, ringed" if group.subset.any() else kind
+        interval = f" (95% CI {sds(low)} to {sds(high)})" if np.isfinite([low, high]).all() else ""
+        lines.append(f"{subject}: {'+' * bool(size > 0)}{sds(size)} SD{interval}")
+    return lines
+
+
+def _strip(axes: Axes, group: Group, reference: Group, scale: Scale) -> None:
+    """Tukey's box over everyone's value, and a dashed line at the reference group's median."""
+    order = np.argsort(group.values, kind="stable")
+    kept = np.linspace(0, len(order) - 1, min(len(order), MOST_POINTS)).round().astype(int)
+    values, subset = group.values[order[kept]], group.subset[order[kept]]
+    heights = 0.72 * jitter(len(values))
+    dots: dict[str, Any] = {"ls": "", "marker": "o", "color": group.colour}
+    size = float(np.clip(14 / max(len(values), 1) ** 0.35, 1.4, 3.4))
+    axes.plot(values[~subset], heights[~subset], ms=size, mew=0, alpha=0.55, gid="rest", **dots)
+    axes.plot(
+        values[subset], heights[subset], ms=size + 0.4, mew=0.5, mec=INK, gid="subset", **dots
+    )
+    if len(order) >= 5:
+        lines: Any = {
+            f"{part}props": {"color": INK, "lw": 0.6} for part in ("box", "median", "whisker")
+        }
+        bare: dict[str, Any] = {"showfliers": False, "showcaps": False, "manage_ticks": False}
+        axes.boxplot(
+            group.values, orientation="horizontal", positions=[0], widths=1, **lines, **bare
+        )
+    if len(reference.values):
+        axes.axvline(np.median(reference.values), color=reference.colour, lw=0.5, dashes=(4, 3))
+    axes.set(xlim=(scale.low, scale.high), ylim=(-1, 1), xticks=[], yticks=[])
+    axes.spines[:].set_visible(False)
+
+
+def _add_effects(column: _Column, groups: Sequence[Group]) -> None:
+    """The shift functions, and beside them the estimates, on one axis in SDs."""
+    curves = [group for group in groups if group.shifts.get("d", pd.Series()).notna().any()]
+    sizes = [each for group in groups for each in group.estimates.values()]
+    sizes += [group.shifts[["d", "d_low", "d_high"]].to_numpy(float).ravel() for group in curves]
+    # The axis always spans ±0.5 SD, so that a flat curve looks flat.
+    scale = Scale.of(np.concatenate([[-0.5, 0.5], *sizes]))
+    left, middle, right = 44, 172, WIDTH - MARGIN
+    panels = []
+    if curves:
+        panels.append(column.axes(left, middle, PANEL, label="shift function"))
+        _shift_functions(panels[0], curves)
+        column.skip(-PANEL)
+    panels.append(column.axes(middle + 8 if curves else left, right, PANEL, label="estimates"))
+    _estimates(panels[-1], groups)
+    for axes in panels:
+        axes.set_ylim(scale.low, scale.high)
+        axes.set_yticks([value for value, _ in scale.ticks], [text for _, text in scale.ticks])
+        axes.tick_params(labelleft=axes is panels[0])
+        axes.grid(axis="y", color=FAINT, lw=0.4)
+        axes.set_axisbelow(True)
+        axes.axhline(0, color=SOFT, lw=0.5)
+    panels[0].set_ylabel("Difference, in SDs\nof the reference", size=SIZE, color=INK, labelpad=2)
+    column.skip(20 if curves else 10)
+
+
+def _shift_functions(axes: Axes, groups: Sequence[Group]) -> None:
+    for group in groups:
+        table, colour = group.shifts, group.colour
+        percentiles = 100 * table["quantile"]
+        axes.fill_between(percentiles, table["d_low"], table["d_high"], fc=colour, alpha=0.18)
+        axes.plot(percentiles, table["d"], color=colour, lw=1, gid=group.name)
+    axes.set(xlim=(0, 100), xticks=[10, 30, 50, 70, 90])
+    axes.set_xlabel("Percentile", size=SIZE, color=INK, labelpad=1)
+
+
+def _estimates(axes: Axes, groups: Sequence[Group]) -> None:
+    kinds = list(dict.fromkeys(kind for group in groups for kind in group.estimates))
+    for place, kind in enumerate(kinds):
+        having = [group for group in groups if kind in group.estimates]
+        places = place + np.linspace(-0.45, 0.45, len(having) + 2)[1:-1]
+        for x, group in zip(places, having, strict=True):
+            size, *ends = group.estimates[kind]
+            axes.plot([x, x], ends, color=group.colour, lw=1)
+            ring = 0.5 * (kind == "Subset")
+            axes.plot(x, size, "o", color=group.colour, ms=3.6, mec=INK, mew=ring, gid=kind)
+    axes.set_xticks(range(len(kinds)), kinds)
+    axes.set_xlim(-0.5, len(kinds) - 0.5)
