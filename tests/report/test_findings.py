@@ -10,6 +10,7 @@ from graysift.imaging.atlases import load_atlas
 from graysift.imaging.sources import AtlasSource
 from graysift.report import cautions, results
 from graysift.report.places import places
+from graysift.stages import boxplots
 from tests.report.conftest import GROUPS, REGIONS
 from tests.report.pages import edit_table, source, with_comparison, words
 from tests.studies import read, run_here, table_study
@@ -158,6 +159,9 @@ def test_an_untested_region_has_no_rank(untidy):
 
 def test_a_wide_table_has_rows_for_its_best_regions_only(tmp_path, monkeypatch):
     monkeypatch.setattr(results, "MOST_ROWS", 2)
+    monkeypatch.setattr(boxplots, "WIDE", 2)
+    monkeypatch.setattr(boxplots, "BEST_OF_WIDE", 1)
     run_here(table_study(tmp_path))
     assert "These are the best 2 of 3 regions" in words(tmp_path, "<h3>Ranking")
     assert source(tmp_path).count('"plot":') == 2
+    assert [path.name for path in tmp_path.glob("results/figures/*/*/*")] == ["Amygdala.png"]

@@ -128,7 +128,8 @@ def characteristics(
                 label = level if isinstance(level, str) else f"{level:.0f}"
                 rows.append((f"{name}: {label}, n (%)", [_count(part == level) for part in known]))
         if column.hasnans:
-            rows.append((f"{name}: missing, n", [f"{part.isna().sum():,}" for part in parts]))
+            absent = "missing" if name in results.characteristics else "missing or rejected"
+            rows.append((f"{name}: {absent}, n", [f"{part.isna().sum():,}" for part in parts]))
     return rows
 
 

@@ -166,4 +166,4 @@ def _reference_model(comparison: ComparisonResults) -> Iterator[str]:
             f"{'; '.join(terms)}."
         )
     if outside := comparison.outside_reference["participant_id"].nunique():
-        yield f"It was extrapolated to {people(outside)} outside the reference group's range."
+        yield f"The reference group did not cover the covariates or the block of {people(outside)}."

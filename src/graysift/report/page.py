@@ -40,6 +40,7 @@ def render(results: Results, methods: list[Section]) -> str:
     return environment.get_template("report.html").render(
         results=results,
         cautions=notes,
+        stories={name: findings.story(each) for name, each in comparisons.items()},
         methods=methods,
         data=[_for_browser(each, notes[name], len(notes)) for name, each in comparisons.items()],
         script=script,

@@ -15,7 +15,7 @@ from graysift.report.lines import Effect
 from graysift.report.palette import group_colours
 from graysift.report.region_names import readable_names
 
-MOST_ROWS = 500
+MOST_ROWS = 1_000
 """Of a wider table, the page holds only this many of the best regions."""
 
 

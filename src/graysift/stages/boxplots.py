@@ -1,8 +1,12 @@
-"""Draw one comparison's boxplots, a figure for each region."""
+"""Draw one comparison's boxplots, a figure for each region, or for the best of very many."""
 
 from collections.abc import Sequence
 
 from graysift.stages.job import Job, Order, file_names
+
+WIDE = 5_000
+BEST_OF_WIDE = 200
+"""A table of more than `WIDE` regions gets a figure for this many of its best."""
 
 
 class DrawBoxplots(Order):
@@ -23,11 +27,13 @@ class DrawBoxplots(Order):
 
         sample = load_sample(job.output, job.name)
         results = read_tsv(job.output / f"rankings/{job.name}/regions.tsv").set_index("region")
+        results = results.head(BEST_OF_WIDE) if len(results) > WIDE else results
         lines = {region: result_line(row) for region, row in results.to_dict("index").items()}
         units = value_labels(job.output, self.adjusted_for, self.icv_method)
         figure = BoxplotFigure(sample, group_colours(self.groups, sample.groups[0]))
-        names = file_names(sample.regions)
-        for place, region in enumerate(track(sample.regions, f"Drawing {job.name}")):
+        places = {region: place for place, region in enumerate(sample.regions) if region in lines}
+        names = file_names(list(places))
+        for region, place in track(list(places.items()), f"Drawing {job.name}"):
             figure.show(place, lines[region], units[region])
             for ending in self.formats:
                 figure.save(job.create(f"figures/{job.name}/boxplots/{names[region]}.{ending}"))
