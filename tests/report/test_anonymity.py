@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from graysift.report.identifiers import KnownIds, judge_column
 from tests.report.pages import edit_table, source, with_comparison, words
-from tests.studies import run_here, table_study, write_config
+from tests.studies import edit_config, map_study, run_here, table_study, write_config
 
 PEOPLE = 48
 STYLES = ("sub-{:03d}", "002_S_{:04d}", "7{:06d}", "Anna Ek{}", "Ångström.{:02d}x")
@@ -39,6 +39,7 @@ def study_full_of_ids(folder, style, places, spell):
         age: rng.uniform(60, 85, PEOPLE).round(1),
         site: [*column(["a", "b", "c"], 2)[:-1], ids[-1] if "labels" in places else "a"],
         kind: rng.permutation(column(["x", "y"], 5)).tolist(),
+        (icv := name("tiv")): rng.normal(1400, 100, PEOPLE).round(1),
         "copy": [f"scan of {person}" for person in ids],
     }
     regions = [name("Amygdala"), "Caudate", "Putamen"]
@@ -85,8 +86,8 @@ def study_full_of_ids(folder, style, places, spell):
         missing=[absent],
         on_failed_checks="exclude",
         measures={"tables": [table], "unit": name("mL"), "where": where},
-        icv={"method": "none"},
-        quality={"pass_if": {id_column: {"not": [ids[5]]}}},
+        icv={"column": icv, "method": "none"},
+        quality={"pass_if": {id_column: {"not": [ids[5]]}}, "site": site},
         groupings=groupings,
         comparisons={name("atrophy"): comparison | {"permutations": 99, "stability": 2}},
         report={"title": name("Study"), "characteristics": [*participants]},
@@ -118,6 +119,19 @@ def test_no_id_reaches_an_anonymous_report(tmp_path_factory, style, places, shou
         drawn = [path.read_bytes() for path in (folder / "results").rglob("*.png")]
         assert drawn
         assert not any(base64.b64encode(png).decode() in page for png in drawn)
+
+
+def test_no_id_in_an_atlas_or_a_path_reaches_it(tmp_path):
+    config = map_study(tmp_path)
+    (tmp_path / "atlas.nii").rename(tmp_path / "tpl-sub001_atlas.nii")
+    (tmp_path / "sub-002.txt").write_text("1 sub-003\n2 other\n")
+    (tmp_path / "sub-007.nii").write_text("no image")
+    atlases = {"sub-004": {"image": "tpl-sub001_atlas.nii", "labels": "sub-002.txt"}}
+    edit_config(config, lambda study: study.update(atlases=atlases, on_failed_checks="exclude"))
+    run_here(config)
+    assert "a file that cannot be read: 1" in source(tmp_path, "methods.txt")
+    assert re.search(r"in the space of \[ID \d\]", source(tmp_path, "methods.txt"))
+    assert not re.search(r"sub-?00|\.nii|data:image/png[^>]*brain", source(tmp_path))
 
 
 def test_numbers_that_are_also_ids_stay_codes(tmp_path):

@@ -61,6 +61,10 @@ def anonymous(results: Results, columns: Mapping[str, Column]) -> Results:
     return door.results(results)
 
 
+def _holds_text(column: pd.Series) -> bool:
+    return column.dtype.kind == "O" and any(isinstance(cell, str) for cell in column.unique())
+
+
 class _Door:
     def __init__(self, known: KnownIds, columns: Mapping[str, Column]) -> None:
         self._known, self._columns = known, columns
@@ -204,7 +208,7 @@ class _Door:
         }
         kept = {}
         for name, column in table.items():
-            if not any(isinstance(cell, str) for cell in column.unique()):
+            if not _holds_text(column):
                 kept[name] = column
             elif name in ways:
                 kept[name] = column.map(ways[name], na_action="ignore")

@@ -141,7 +141,7 @@ def _is_measure(column: pd.Series | None) -> bool:
 
 
 def _mean_and_sd(values: pd.Series) -> str:
-    return f"{number(values.mean())} ({number(values.std())})" if len(values) else MISSING
+    return f"{number(values.mean())} ({number(values.std())})" if len(values) > 1 else MISSING
 
 
 def _count(chosen: pd.Series) -> str:
