@@ -52,7 +52,7 @@ def run_tests(values, shape, codes, ways, permutations, rng, pool, **terms):
     sample = VoxelSample(values, np.arange(len(codes)), comparison, ways)
     shuffles = Permutations(comparison.strata, permutations, int(rng.integers(2**31)))
     lattice, methods = Lattice(np.ones(shape, bool)), ("mixture", "t" if len(ways) == 1 else "f")
-    return comparison, {m: permutation_test(m, sample, lattice, shuffles, pool) for m in methods}
+    return sample, {m: permutation_test(m, sample, lattice, shuffles, pool) for m in methods}
 
 
 def skewed_edge(rng):
@@ -111,10 +111,11 @@ def power(pool):
             values = smooth_noise(rng, 206, LARGE)
             values = skewed_at_the_edge(values, LARGE) if skewed else values
             values[-moved:, ball] += shift
-            comparison, tests = run_tests(values, LARGE, TWO_GROUPS, ("up",), 199, rng, pool)
+            sample, tests = run_tests(values, LARGE, TWO_GROUPS, ("up",), 199, rng, pool)
             p = {method: test.p_fwer for method, test in tests.items()}
             found.append({method: each[ball].min() <= 0.05 for method, each in p.items()})
-            if clusters := find_clusters("mixture", tests["mixture"], mask)[:1]:
+            if clusters := find_clusters("mixture", tests["mixture"], mask, sample)[:1]:
+                comparison = sample.comparison
                 cohort = Cohort(comparison.raw.index, space, mask, values, 0 * distance, [])
                 best.append(describe_clusters(clusters, tests, p, cohort, comparison, []).clusters)
         best = pd.concat(best)

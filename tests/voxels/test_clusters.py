@@ -53,6 +53,16 @@ def test_the_cluster_is_put_down_to_the_group_that_moved(tmp_path):
     }
 
 
+def test_one_groups_loss_is_parted_from_anothers_gain_beside_it(tmp_path):
+    phantoms = Phantoms.of(90, ("control", "mci", "ad")).plant(slice(2, 45, 3), -4)
+    phantoms.plant(slice(1, 45, 3), 4, np.s_[7:10, 4:7, 3:6])
+    found = phantoms.rank(phantoms.save(tmp_path), directions={"mci": "up", "ad": "down"})
+    for method, clusters in found.clusters.groupby("method"):
+        assert dict(clusters[["group", "direction"]].to_numpy()) == {"ad": "down", "mci": "up"}
+        loss = clusters.set_index("group").at["ad", "cluster"]
+        assert ((found.cluster_numbers[method].dataobj == loss) != cube()).sum() <= 4
+
+
 def test_a_finding_must_stand_without_the_flagged(tmp_path):
     phantoms = Phantoms.of().plant(SUBSET, -3).plant(slice(31, 55, 2), -3, np.s_[9:, :3, :3])
     paths, flagged = phantoms.save(tmp_path), pd.Series(True, phantoms.groups.index[SUBSET])

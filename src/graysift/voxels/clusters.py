@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 from graysift.imaging.atlases import load_atlas
 from graysift.imaging.sources import AtlasSource
@@ -14,9 +15,13 @@ from graysift.outliers.effects.tables import Effects
 from graysift.outliers.methods import ALPHA
 from graysift.voxels.cohort import Cohort
 from graysift.voxels.inference import MapTest
+from graysift.voxels.statistics import VoxelSample
 
 LEAST_SHARE = 0.05
 """A region is named with a cluster if it holds this share of it, or has this share covered."""
+
+CLEAR_LEAN = 2.5  # standard errors
+NEAREST = 9
 
 WAYS = {1: "up", -1: "down", 0: "both"}
 PLACE = ["cluster", "method", "size", "size_ml", "x", "y", "z", "statistic"]
@@ -37,17 +42,44 @@ class Cluster:
     ways: tuple[str, ...]
 
 
-def find_clusters(method: str, test: MapTest, mask: np.ndarray) -> list[Cluster]:
+def find_clusters(
+    method: str, test: MapTest, mask: np.ndarray, sample: VoxelSample
+) -> list[Cluster]:
     """The significant voxels that touch by faces and lie on the same side, best first."""
-    found = []
+    found, places = [], np.argwhere(mask)
     for side, signs in enumerate(test.sides):
-        significant = np.zeros_like(mask)
-        significant[mask] = (test.p_fwer <= ALPHA) & (test.side == side)
-        numbers = ndimage.label(significant)[0][mask]
-        for (voxels,) in ndimage.value_indices(numbers, ignore_value=0).values():
-            peak = int(voxels[test.tfce[voxels].argmax()])
-            found.append(Cluster(method, voxels, peak, tuple(WAYS[sign] for sign in signs)))
+        for voxels in _touching(
+            np.flatnonzero((test.p_fwer <= ALPHA) & (test.side == side)), places
+        ):
+            parts = [voxels] if len(signs) == 1 else _by_direction(voxels, places, sample.lean)
+            for part in parts:
+                peak = int(part[test.tfce[part].argmax()])
+                found.append(Cluster(method, part, peak, tuple(WAYS[sign] for sign in signs)))
     return sorted(found, key=lambda cluster: -test.tfce[cluster.peak])
+
+
+def _touching(voxels: np.ndarray, places: np.ndarray) -> list[np.ndarray]:
+    """The connected sets among `voxels`. `places` has each voxel's indices on the grid."""
+    if not len(voxels):
+        return []
+    at = (places[voxels] - places[voxels].min(axis=0)).T
+    box = np.zeros(at.max(axis=1) + 1, bool)
+    box[*at] = True
+    numbers = ndimage.label(box)[0][*at]
+    return [voxels[members] for members in ndimage.value_indices(numbers).values()]
+
+
+def _by_direction(voxels: np.ndarray, places: np.ndarray, lean: np.ndarray) -> list[np.ndarray]:
+    """Part one group's raised voxels from another's lowered ones, which a test of both can join.
+
+    Each voxel goes the way of most of the nearest that clearly lean, so that strays decide nothing.
+    """
+    clear = voxels[np.abs(lean[voxels]) > CLEAR_LEAN]
+    if len(np.unique(lean[clear] > 0)) < 2:
+        return [voxels]
+    _, nearest = KDTree(places[clear]).query(places[voxels], k=min(NEAREST, len(clear)))
+    raised = np.median(lean[clear[nearest]], axis=1) > 0
+    return [part for part in (voxels[raised], voxels[~raised]) if len(part)]
 
 
 def cluster_numbers(clusters: Sequence[Cluster], method: str, voxels: int) -> np.ndarray:

@@ -54,6 +54,7 @@ class VoxelMaps(Summarised):
         flagged: Who of them was left out for `p_fwer_unflagged`.
         left_out: The `participant_id` of each person who took no part, and the `reason`.
         icv_method: How head size was taken out of the maps.
+        covariates: The names of those adjusted for, with `voxel size` if the maps differ in it.
         notes: The texts of the warnings about this analysis.
     """
 
@@ -69,6 +70,7 @@ class VoxelMaps(Summarised):
     flagged: pd.Series
     left_out: pd.DataFrame
     icv_method: str
+    covariates: list[Hashable]
     notes: list[str]
 
     @property
@@ -194,10 +196,9 @@ def rank_voxels(
         cohort = read_cohort(paths, space, wanted, reading, (icv_ml, icv_method), pool)
         notes += cohort.notes
         test = _Test(cohort, Lattice(cohort.mask), contrast, pool)
-        tests = {method: test.run(method, comparison) for method in methods}
-        clusters = [
-            c for method in tests for c in find_clusters(method, tests[method], cohort.mask)
-        ]
+        everyone = test.sample(comparison)
+        tests = {method: test.run(method, everyone) for method in methods}
+        clusters = [c for m in tests for c in find_clusters(m, tests[m], cohort.mask, everyone)]
         p_unflagged = {cluster.method: tests[cluster.method].p_fwer for cluster in clusters}
         if clusters and flagged.any():
             p_unflagged = test.without(flagged, comparison, list(p_unflagged), notes)
@@ -218,6 +219,7 @@ def rank_voxels(
         flagged=flagged,
         left_out=comparison.left_out,
         icv_method=icv_method,
+        covariates=[] if comparison.covariates is None else list(comparison.covariates),
         notes=notes,
     )
 
@@ -231,10 +233,13 @@ class _Test:
     contrast: Contrast
     pool: Executor
 
-    def run(self, method: str, comparison: Comparison) -> MapTest:
-        rows, contrast = self.cohort.people.get_indexer(comparison.raw.index), self.contrast
-        sample = VoxelSample(self.cohort.values, rows, comparison, contrast.ways)
-        permutations = Permutations(comparison.strata, contrast.permutations, contrast.seed)
+    def sample(self, comparison: Comparison) -> VoxelSample:
+        rows = self.cohort.people.get_indexer(comparison.raw.index)
+        return VoxelSample(self.cohort.values, rows, comparison, self.contrast.ways)
+
+    def run(self, method: str, sample: VoxelSample) -> MapTest:
+        strata, contrast = sample.comparison.strata, self.contrast
+        permutations = Permutations(strata, contrast.permutations, contrast.seed)
         return permutation_test(method, sample, self.lattice, permutations, self.pool)
 
     def without(
@@ -242,7 +247,7 @@ class _Test:
     ) -> dict[str, np.ndarray]:
         """Each method's `p_fwer` in everyone else; NaN, and a note, if they cannot be tested."""
         try:
-            rest = unflagged(comparison, flagged)
+            rest = self.sample(unflagged(comparison, flagged))
         except InputError as error:
             notes.append(str(error))
             return dict.fromkeys(methods, np.full(self.lattice.size, np.nan))

@@ -1,7 +1,7 @@
 """Each method's statistic at every voxel, and the heights that TFCE enhances.
 
 A height is on the scale of a z-score. There is a map of heights for each side that is tested, so
-that a raised cluster never joins a lowered one.
+that a group's raised voxels never join its lowered ones.
 """
 
 from collections.abc import Callable
@@ -49,6 +49,20 @@ class VoxelSample:
     def adjusted(self, chunk: slice) -> np.ndarray:
         return self.adjust(self.values[self.rows, chunk].astype(float))
 
+    @cached_property
+    def lean(self) -> np.ndarray:
+        """At each voxel, how much further the highest group lies above the reference than the
+        lowest lies below it, in standard errors."""
+        codes = self.comparison.codes
+        sizes = np.bincount(codes)
+        averaging, errors = np.eye(len(sizes))[codes].T / sizes[:, None], 1 / sizes + 1 / sizes[0]
+        leans = []
+        for values in map(self.adjusted, self.chunks):
+            means = averaging @ values
+            z = (means - means[0]) / np.sqrt(np.outer(errors, values.var(axis=0)) + 1e-30)
+            leans.append(z.max(axis=0) + z.min(axis=0))
+        return np.concatenate(leans)
+
 
 Heights = Callable[[int], list[np.ndarray]]
 """From the number of a chunk to its heights on each side, labellings × voxels."""
@@ -56,7 +70,10 @@ Heights = Callable[[int], list[np.ndarray]]
 
 class Statistic(Protocol):
     weighting: Weighting
-    sides: list[tuple[int, ...]]  # for each compared group: 1 raised, −1 lowered, 0 either
+
+    @property
+    def sides(self) -> list[tuple[int, ...]]:
+        """Each has a sign for each compared group: 1 raised, −1 lowered, 0 either."""
 
     def observed(self, chunk: int) -> np.ndarray: ...
 
