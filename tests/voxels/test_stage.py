@@ -1,5 +1,7 @@
 """`voxels:` in a study."""
 
+import re
+
 import nibabel as nib
 import numpy as np
 import pytest
@@ -28,7 +30,7 @@ def test_a_study_gives_the_librarys_maps_and_knows_its_mask_by_content(tmp_path)
     mask[10:22, 18:32, 15:27] = 1
     save(tmp_path / "mask.nii", mask, image.affine)
     ask(config, {"smoothing": 4, "mask": "mask.nii"})
-    run_here(config, "figures")
+    run_here(config)
 
     expected = rank_voxels(
         paths,
@@ -48,15 +50,32 @@ def test_a_study_gives_the_librarys_maps_and_knows_its_mask_by_content(tmp_path)
     np.testing.assert_allclose(10**-logs, p, rtol=1e-5)
     clusters = read(folder / "clusters.tsv")
     assert clusters.loc[0, ["region", "group", "finding"]].tolist() == ["mine.1", "patient", True]
-    assert (tmp_path / "results/figures/atrophy/clusters/1.png").stat().st_size > 10_000
+    assert (tmp_path / "results/figures/atrophy/voxels/cluster_1.png").stat().st_size > 10_000
+    page, summary, methods = (
+        (tmp_path / "results" / name).read_text(encoding="utf-8")
+        for name in ("report.html", "summary.txt", "methods.txt")
+    )
+    assert 'alt="Cluster 1 on the template' in page
+    assert "sub-0" not in page
+    assert re.search(r"mine.1: a voxel cluster of .* lower .*“patient”", summary)
+    assert "smoothed by 4 mm" in methods
+    assert "Smith SM, Nichols TE (2009)" in methods
     for table in folder.glob("*.tsv"):
         for column in read(table):
             assert f"voxels/<comparison>/{table.name}\t{column}\t" in described_columns()
 
     save(tmp_path / "mask.nii", np.roll(mask, 14, axis=0), image.affine)
-    assert run_here(config, "figures") == {"voxels/atrophy", "voxel_plots/atrophy", "settings/all"}
+    assert run_here(config) == {
+        "voxels/atrophy",
+        "voxel_plots/atrophy",
+        "report/all",
+        "settings/all",
+    }
+    assert "Mixture finds no cluster" in (tmp_path / "results/report.html").read_text(
+        encoding="utf-8"
+    )
     assert read(folder / "clusters.tsv").empty
-    assert not (tmp_path / "results/figures/atrophy/clusters/1.png").exists()
+    assert not (tmp_path / "results/figures/atrophy/voxels/cluster_1.png").exists()
 
 
 def test_a_study_without_mni_maps_is_refused(tmp_path):

@@ -9,6 +9,8 @@ rule write_report:
         trajectories=each("trajectories", *rules.fit_trajectories.output),
         curves=each("trajectory_plots", *rules.draw_trajectories.output),
         rankings=each("rank", *rules.rank_regions.output),
+        voxels=each("voxels", *rules.rank_voxels.output),
+        clusters=each("voxel_plots", *rules.draw_clusters.output),
     output:
         report=report(
             out("report.html", beside=["maps/*.nii.gz", "figures/*/brain_maps.*"]),

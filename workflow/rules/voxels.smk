@@ -10,6 +10,7 @@ rule rank_voxels:
         people=out("voxels/{comparison}/people.tsv"),
         tests=out("voxels/{comparison}/tests.tsv"),
         left_out=out("voxels/{comparison}/left_out.tsv"),
+        about=out("voxels/{comparison}/about.json"),
         mask=out("voxels/{comparison}/mask.nii.gz", beside=["voxels/{comparison}/*_*.nii.gz"]),
         shapes=out(".graysift/clusters/{comparison}.npz"),
     log:
@@ -33,7 +34,7 @@ rule draw_clusters:
         shapes=out(".graysift/clusters/{comparison}.npz"),
         regions=out("volumes/regions.tsv"),
     output:
-        listing=out("figures/{comparison}/clusters.tsv", beside=["figures/{comparison}/clusters/*"]),
+        listing=out("figures/{comparison}/clusters.tsv", beside=["figures/{comparison}/voxels/*"]),
     log:
         out("logs/voxel_plots/{comparison}.log"),
     wildcard_constraints:

@@ -110,7 +110,7 @@ def _comparison(job: Job, order: "WriteReport", results: Results, name: str) -> 
         figures={},
         finding_figures={},
         parts={
-            stage: _part(job.output / stage / name)
+            stage: _part(job.output / stage / name, job.output / "figures" / name / stage)
             for stage in STAGES
             if settings[stage] and (job.output / stage / name).is_dir()
         },
@@ -135,11 +135,11 @@ def _places(
     return places(findings, list(map(load_atlas, shared)) if len(shared) > 1 else [])
 
 
-def _part(folder: Path) -> Part:
+def _part(folder: Path, drawn_apart: Path) -> Part:
     about = folder / "about.json"
     return Part(
-        tables={path.stem: read_tsv(path) for path in sorted(folder.glob("*.tsv"))},
-        figures=_pictures(folder),
+        tables={path.stem: read_tsv(path, ["people"]) for path in sorted(folder.glob("*.tsv"))},
+        figures=_pictures(folder) | _pictures(drawn_apart),
         about=json.loads(about.read_bytes()) if about.exists() else {},
     )
 

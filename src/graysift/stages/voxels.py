@@ -1,5 +1,6 @@
 """Test every voxel for one comparison."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -61,10 +62,16 @@ def _write(job: Job, found: "VoxelMaps") -> None:
     import numpy as np
 
     from graysift.stages.tsv import write_tsv
+    from graysift.voxels.inputs import VOXEL_SIZE
 
     folder = f"voxels/{job.name}"
     for name in ("clusters", "cluster_regions", "people", "tests", "left_out"):
         write_tsv(job.create(f"{folder}/{name}.tsv"), getattr(found, name))
+    about = {
+        "voxel_mm": np.array(found.mask.header.get_zooms(), float).tolist(),
+        "voxel_size_covariate": VOXEL_SIZE in found.covariates,
+    }
+    job.create(f"{folder}/about.json").write_text(json.dumps(about))
     found.mask.to_filename(job.create(f"{folder}/mask.nii.gz"))
     maps = {
         "statistic": found.statistic,
