@@ -1,7 +1,7 @@
 """What share of a group moved, how far, and who: a posterior over a grid of hypotheses.
 
 Values are in SDs of the reference group, whose shape f is taken as known. The group is either
-    moved:    (1 − π)·f(z) + π·f((z − δ)/s)/s, where s² = 1 + (cδ)², as people's shifts may vary
+    moved:    (1 − π)·f(z/b)/b + π·f((z − δ)/s)/s, where s² = b² + (cδ)², as shifts may vary
     widened:  f((z − m)/s)/s, where m is small enough for both tails to have grown.
 """
 
@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graysift.outliers.effects.sizes import NORMAL_95, sd_variance
 from graysift.outliers.reference import shapes
 from graysift.outliers.screening import SortedGroup
 
@@ -18,7 +19,8 @@ SHARE_EDGES = np.concatenate([[0, 0.002, 0.005], np.sin(np.linspace(0.1, 1.4, 25
 """The grid's cells. The last has no width: it is the whole group."""
 SHIFT_EDGES = np.sinh(np.linspace(0, 4.1, 49))
 SHARES, SHIFTS = ((edges[1:] + edges[:-1]) / 2 for edges in (SHARE_EDGES, SHIFT_EDGES))
-VARIATIONS = np.array([0, 0.25, 0.5])
+VARIATIONS, BACKGROUNDS = np.array([(0, 1), (0.25, 1), (0.5, 1), (0, 1.3)]).T
+"""c and b. The last is a plain subset of a noisier group, which would else pass for widened."""
 WHOLE_GROUP_PRIOR = 0.2
 WIDENED = np.array(
     [
@@ -40,7 +42,7 @@ class Shares(NamedTuple):
     share: np.ndarray  # median, low, high
     shift: np.ndarray  # median, low, high
     moved: np.ndarray  # the log evidence that some or all moved
-    widened: np.ndarray  # the same, that the group widened
+    widening: np.ndarray  # the log odds that the group widened instead
     probability: np.ndarray  # regions × people, of having moved
 
 
@@ -69,14 +71,14 @@ def fit_shares(reference: np.ndarray, group: np.ndarray, baseline: np.ndarray) -
             weighed[these], shapes.SHAPES[shape]
         )
     shift = _percentiles(posterior.sum(axis=1), SHIFT_EDGES)
-    unsure_sd = 1.96 * shift[0] / np.sqrt(2 * ordered.size)
+    unsure_sd = NORMAL_95 * shift[0] * np.sqrt(sd_variance(ordered))
     shift[1:] = shift[0] + [[-1], [1]] * np.hypot(shift[1:] - shift[0], unsure_sd)
     middles = (EDGES[1:] + EDGES[:-1]) / 2
     return Shares(
         share=_percentiles(posterior.sum(axis=2), SHARE_EDGES),
         shift=shift.clip(0) * tamed.sd / ordered.sd,
         moved=moved,
-        widened=widened,
+        widening=widened - moved,
         probability=np.array(
             [np.interp(row, middles, chance[1:-1]) for row, chance in zip(z, chances, strict=True)]
         ).reshape(z.shape),
@@ -86,9 +88,11 @@ def fit_shares(reference: np.ndarray, group: np.ndarray, baseline: np.ndarray) -
 def _weigh(counts: np.ndarray, shape: shapes.Shape) -> tuple[np.ndarray, ...]:
     """The posterior of share × shift, `moved`, `widened`, and each bin's chance of a move."""
     log_ratios, chances, widened_ratios = _tables(shape)
-    fit = counts @ log_ratios + _log_priors()
-    best = fit.max(axis=1)
-    posterior = np.exp((fit - best[:, None]).clip(-60))
+    posterior = counts @ log_ratios  # Its logarithm at first, and changed in place for speed.
+    posterior += _log_priors()
+    best = posterior.max(axis=1)
+    posterior -= best[:, None]
+    np.exp(np.maximum(posterior, -60, out=posterior), out=posterior)
     total = posterior.sum(axis=1)
     posterior /= total[:, None]
     moved = best + np.log(total)
@@ -112,11 +116,12 @@ def _tables(shape: shapes.Shape) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return shapes.bin_chances(shape.cdf((EDGES - centre[..., None]) / scale[..., None]), EDGES)
 
     still = shapes.bin_chances(shape.cdf(EDGES), EDGES)
-    spreads = np.hypot(1, VARIATIONS[:, None, None] * SHIFTS)
-    moved = chances(SHIFTS, spreads) / still
+    backgrounds = BACKGROUNDS[:, None, None]
+    moved = chances(SHIFTS, np.hypot(backgrounds, VARIATIONS[:, None, None] * SHIFTS)) / still
     moved[..., :CENTRE] = moved[..., :CENTRE].clip(max=1)  # Moving up explains no low value.
     shifted = SHARES[:, None, None] * moved
-    ratios = (1 - SHARES[:, None, None] + shifted).reshape(-1, len(still))
+    stayed = (1 - SHARES[:, None, None]) * chances(np.zeros(1), backgrounds) / still
+    ratios = (stayed + shifted).reshape(-1, len(still))
     widened = np.log(chances(*WIDENED.T) / still)
     return np.log(ratios).T, (shifted.reshape(ratios.shape) / ratios).T, widened.T
 
@@ -127,8 +132,10 @@ def _log_priors() -> np.ndarray:
     share = np.diff(np.arcsin(np.sqrt(SHARE_EDGES))) / (np.pi / 2) * (1 - WHOLE_GROUP_PRIOR)
     share[-1] = WHOLE_GROUP_PRIOR
     shift = 1 / (1 + (SHIFTS / 4) ** 2)
-    prior = np.tile(np.outer(share, shift).ravel(), len(VARIATIONS))
-    return np.log(prior / prior.sum())
+    # Only a sizeable share, far out, can be told from a noisier background. That gets a tenth.
+    plain = 6 * np.outer(np.abs(SHARES - 0.3) < 0.2, SHIFTS > 3) + 1e-300
+    prior = np.outer(share, shift) * np.where(BACKGROUNDS[:, None, None] == 1, 1, plain)
+    return np.log(prior / prior.sum()).ravel()
 
 
 def _percentiles(masses: np.ndarray, edges: np.ndarray) -> np.ndarray:

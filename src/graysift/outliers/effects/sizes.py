@@ -13,13 +13,23 @@ def with_interval(name: str, *estimate_low_high: np.ndarray) -> dict[str, np.nda
     return dict(zip((name, f"{name}_low", f"{name}_high"), estimate_low_high, strict=True))
 
 
+def sd_variance(sample: SortedGroup) -> np.ndarray:
+    """Of the SD's relative error: (κ − 1)/4n. Small samples understate κ, so it is at least 3."""
+    return (np.maximum(_moment(sample, 4), 3) - 1) / (4 * sample.size)
+
+
+def _moment(sample: SortedGroup, order: int) -> np.ndarray:
+    z = (sample.values - sample.mean[:, None]) / sample.sd[:, None]
+    return np.nansum(z * z * (z if order == 3 else z * z), axis=1) / sample.size
+
+
 def mean_differences(
     reference: SortedGroup, group: SortedGroup, baseline: np.ndarray
 ) -> dict[str, np.ndarray]:
     """`difference` with Welch's interval, and `d` (Glass's Δ) with the delta method's.
 
-    The reference's SD is uncertain too. With its skewness γ and kurtosis κ, that adds
-    (d²(κ − 1)/4 + dγ)/n to the variance of d.
+    The reference's SD is unsure too, and in skewed values it errs together with the mean. With
+    skewness γ, that adds d²·`sd_variance` + dγ/n to the variance of d.
     """
     difference = group.mean - reference.mean
     d = difference / reference.sd
@@ -29,10 +39,7 @@ def mean_differences(
     parts = of_group / variance, of_reference / variance
     freedom = 1 / (parts[0] ** 2 / (group.size - 1) + parts[1] ** 2 / (reference.size - 1))
     t = stdtrit(freedom, 0.975)
-    z = (reference.values - reference.mean[:, None]) / reference.sd[:, None]
-    skewness, kurtosis = (np.nansum(z * z * last, axis=1) / reference.size for last in (z, z * z))
-    # A small sample understates its kurtosis, so it is taken to be at least the normal's.
-    of_sd = (d**2 * (np.maximum(kurtosis, 3) - 1) / 4 + d * skewness) / reference.size
+    of_sd = d**2 * sd_variance(reference) + d * _moment(reference, 3) / reference.size
     reach, d_reach = t * np.sqrt(variance), t * np.sqrt(variance / reference.sd**2 + of_sd)
     return with_interval(
         "difference", difference, difference - reach, difference + reach
@@ -45,12 +52,12 @@ def shift_function(
     """Regions × `QUANTILES`: `d`, the group's quantile less the reference's, in the reference's SD.
 
     Each quantile's interval runs between order statistics, and so assumes no shape. The two are
-    joined, with what the model and the SD leave unsure, by Zou & Donner's (2008) rule: on each
+    joined, with what the model and the SD leave unsure, by the square-and-add rule: on each
     side, the root of the summed squared distances.
     """
     ours, theirs = (_quantiles(sample) / reference.sd for sample in (group, reference))
     d = ours[0] - theirs[0]
-    rest = np.maximum(baseline - 1 / reference.size, 0) + d**2 / (2 * reference.size)
+    rest = np.maximum(baseline - 1 / reference.size, 0) + d**2 * sd_variance(reference)
     below, above = (
         np.sqrt((ours[end] - ours[0]) ** 2 + (theirs[-end] - theirs[0]) ** 2 + NORMAL_95**2 * rest)
         for end in (1, -1)

@@ -14,7 +14,6 @@ from graysift.outliers.reference import model
 
 OWN_EVIDENCE = np.log(10)
 """One group can make a region a finding. Any other needs this log Bayes factor for a verdict."""
-NO_VERDICT = {"verdict": np.nan, "subset_in_reference": False, "n_outliers": 0}
 
 
 class Effects:
@@ -41,19 +40,15 @@ class Effects:
         p = pd.Series(np.nan, columns) if p is None else p
         self._comparison, self._rank = comparison, p.index.get_indexer(columns)
         corrected = p.to_numpy(dtype=float)[self._rank]
-        judged, found_to_differ = ~(corrected > ALPHA), corrected <= ALPHA
-        drawn = judged | (self._rank < TOP)
+        drawn = ~(corrected > ALPHA) | (self._rank < TOP)
         self.named = [(np.empty(0, np.int32), np.empty(0, np.float32))] * len(columns)
         tables, functions = [], []
         for regions, samples in group_samples(comparison):
             found = [weigh(each, way) for each, way in zip(samples, ways, strict=True)]
             enough = np.minimum(np.max([each.evidence for each in found], axis=0), OWN_EVIDENCE)
             for code, (table, probability, function, evidence) in enumerate(found, 1):
-                bystander = (evidence < enough) & table["verdict"].notna()
-                table.loc[bystander, ["verdict", "n_outliers"]] = [UNCLEAR, 0]
+                _withhold(table, corrected[regions], bystander=evidence < enough)
                 table.index += regions.start
-                table.loc[table["verdict"].isna() & found_to_differ[regions], "verdict"] = UNCLEAR
-                table.loc[~judged[regions], list(NO_VERDICT)] = list(NO_VERDICT.values())
                 self._name(table["verdict"].eq(SUBSET), probability, code)
                 tables.append(table.assign(group=code))
                 functions.append(_long(function, table.index, drawn[regions]).assign(group=code))
@@ -112,6 +107,13 @@ class Effects:
         table = model.reference_design(comparison).outside(comparison.covariates, comparison.blocks)
         table.insert(1, "group", comparison.groups.reindex(table["participant_id"]).array)
         return table
+
+
+def _withhold(table: pd.DataFrame, p: np.ndarray, bystander: np.ndarray) -> None:
+    """Take back the verdicts that a test does not support. A finding always keeps some verdict."""
+    unsure = np.where(table["verdict"].isna(), p <= ALPHA, bystander)
+    table["verdict"] = table["verdict"].astype(object).mask(unsure, UNCLEAR).mask(p > ALPHA)
+    table["n_outliers"] *= table["verdict"].eq(SUBSET)
 
 
 def _long(function: dict[str, np.ndarray], regions: pd.Index, kept: np.ndarray) -> pd.DataFrame:

@@ -23,8 +23,8 @@ LIKELY = 0.5
 """The probability of having moved above which a person of a subset is named."""
 PROPORTIONAL_P = 0.1
 """Values that all grow by one factor spread out too. A subset must be at least this unlike that."""
-WIDENED_ODDS = 10
-"""A group has widened if that fits this much better than any move of some or all of its people."""
+MAYBE_WIDENED, WIDENED = np.log([3, 10])
+"""Log odds of a widening against a move. The first rules a move out; the second is a verdict."""
 REFERENCE_P = 0.01
 """Nobody asked about the reference group, so a subset of it takes more evidence."""
 
@@ -96,7 +96,7 @@ def weigh(samples: Samples, direction: str) -> Judgement:
 
     probability, evidence = np.full(samples.group.shape, np.nan), np.zeros(len(table))
     probability[usable] = np.choose(best[:, None], [side.shares.probability for side in sides])
-    evidence[usable] = np.max([(side.shares.moved, side.shares.widened) for side in sides], (0, 1))
+    evidence[usable] = np.max([s.shares.moved + s.shares.widening.clip(0) for s in sides], axis=0)
     table = pd.concat([table.pop("direction").fillna(direction), differences, table], axis=1)
     table["subset_in_reference"] = table["subset_in_reference"].eq(True)
     table["n_outliers"] = (probability > LIKELY).sum(axis=1) * table["verdict"].eq(SUBSET)
@@ -120,9 +120,14 @@ class _Side:
         (reference, group), shares = self._aligned, self.shares
         p = np.minimum(sides * p_uneven(reference, group), 1)
         subset = (p <= ALPHA) & _is_subset(shares, reference, group / np.maximum(self._growth, 1))
-        wider = (p <= ALPHA) & _widened(shares) & both_tails_grew
+        wider = (p <= ALPHA) & (shares.widening > WIDENED) & both_tails_grew
         in_reference = self._subset_in_reference(sides) & ~subset & ~wider
-        whole = (shares.share[1] > 0.5) & self._mean_moved & ~_widened(shares) & ~in_reference
+        whole = (
+            (shares.share[1] > 0.5)
+            & self._mean_moved
+            & (shares.widening < MAYBE_WIDENED)
+            & ~in_reference
+        )
         columns = {
             "direction": "up" if self._sign > 0 else "down",
             **sizes.with_interval("share", *shares.share),
@@ -148,10 +153,6 @@ class _Side:
 
 def _is_subset(shares: Shares, reference: np.ndarray, unscaled_group: np.ndarray) -> np.ndarray:
     """Whether an uneven change is not one of everybody, of the spread, or in proportion."""
-    maybe_everybody = (shares.share[1] > 0.5) & (shares.share[2] == 1)
+    maybe_everybody = (shares.share[0] > 0.5) & (shares.share[2] == 1)
     in_proportion = p_uneven(reference, unscaled_group) > PROPORTIONAL_P
-    return ~maybe_everybody & ~_widened(shares) & ~in_proportion
-
-
-def _widened(shares: Shares) -> np.ndarray:
-    return shares.widened - shares.moved > np.log(WIDENED_ODDS)
+    return ~maybe_everybody & (shares.widening < MAYBE_WIDENED) & ~in_proportion

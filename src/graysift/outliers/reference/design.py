@@ -9,8 +9,8 @@ from graysift.errors import InputError, some
 from graysift.outliers.adjustment.covariates import MOST_LEVELS
 
 KNOTS = 6
-FEWEST_FOR_A_CURVE = 4
-"""A numeric covariate with fewer different values gets a straight line."""
+FEWEST_VALUES, FEWEST_PEOPLE = 4, 15
+"""With fewer people, or fewer different values, a numeric covariate gets a straight line."""
 FEWEST_BLOCKS = 5
 """Fewer blocks than this say too little of how a new one may differ."""
 
@@ -35,14 +35,15 @@ class Curve:
     """A natural cubic spline in one covariate, which goes on straight beyond the outer knots.
 
     It is Σ aₖ|x − knotₖ|³ with Σ aₖ = Σ aₖ·knotₖ = 0. The terms are rotated so that the sum of
-    their squared coefficients is its roughness, ∫f″² (Green & Silverman 1994, section 2.1).
+    their squared coefficients is its roughness, ∫f″².
     """
 
     def __init__(self, numbers: np.ndarray) -> None:
         distinct = np.unique(numbers)
         self.low, self.high = distinct[0], distinct[-1]
         self._mean, self._sd = numbers.mean(), numbers.std()
-        knots = min(KNOTS, len(distinct)) if len(distinct) >= FEWEST_FOR_A_CURVE else 2
+        bends = len(distinct) >= FEWEST_VALUES and len(numbers) >= FEWEST_PEOPLE
+        knots = min(KNOTS, len(distinct)) if bends else 2
         self._knots = self._scaled(np.quantile(distinct, np.linspace(0, 1, knots)))
         line = np.column_stack([np.ones(knots), self._knots])
         free = np.linalg.svd(line)[0][:, 2:]

@@ -30,7 +30,7 @@ class Errors(NamedTuple):
     freedom: np.ndarray  # of `variance`
 
     def studentised(self) -> np.ndarray:
-        """Standard normal if the noise is normal: Student's t, by Wallace's (1959) formula."""
+        """Standard normal if the noise is normal: Student's t, by Wallace's formula."""
         t, nu = self.error / np.sqrt(self.stretch * self.variance), self.freedom
         return np.sign(t) * (8 * nu + 1) / (8 * nu + 3) * np.sqrt(nu * np.log1p(t**2 / nu))
 

@@ -16,7 +16,8 @@ from graysift.outliers.reference.shapes import MAD_TO_SD, TAMED
 
 BLOCK_VARIANCES = np.array([0.1, 0.3, 1, 3, 10, 1000])
 """None is zero: a site that goes with the group must be adjusted for even if it looks harmless."""
-CURVE_VARIANCES = np.array([0.01, 0.1, 1, 10])
+USUAL_BLOCK_VARIANCE = 0.7
+CURVE_VARIANCES = np.array([0.03, 0.2, 1, 10])
 FLAT = 1e7
 """The prior variance of a straight term. It is finite so that terms may repeat one another."""
 UNKNOWABLE = 1e5
@@ -68,7 +69,8 @@ class Regression:
     def __init__(self, rows: Rows) -> None:
         self.rows, self._terms, self._sums = rows, rows.terms, block_sums(rows)
         sizes = np.bincount(rows.block, minlength=rows.blocks)
-        self._gamma = BLOCK_VARIANCES if rows.blocks > 2 else np.zeros(1)
+        has_offsets = rows.blocks > 2 and sizes.max() > 1  # Lone people cannot tell γ from noise.
+        self._gamma = BLOCK_VARIANCES if has_offsets else np.zeros(1)
         rho = CURVE_VARIANCES if rows.curved.size else np.ones(1)
         self._pull = self._gamma[:, None] / (1 + self._gamma[:, None] * sizes)  # w / n
         self._totals = self._sums @ self._terms
@@ -78,11 +80,12 @@ class Regression:
         gram = self._terms.T @ self._terms - self._totals.T @ self._pulled
         precision = gram[:, None] + np.eye(len(curved)) / priors[:, None]
         self._covariance = np.linalg.inv(precision)
-        # The ln γ is a prior. It decides where the data cannot, as with one person a block.
+        # A log-normal prior on γ keeps a few small blocks from choosing an extreme one by chance.
+        surprise = np.log(self._gamma / USUAL_BLOCK_VARIANCE) ** 2 if has_offsets else 0
         self._complexity = (
             np.linalg.slogdet(precision)[1]
             + np.log(priors).sum(axis=1)
-            + (np.log1p(self._gamma[:, None] * sizes).sum(axis=1) + np.log1p(self._gamma))[:, None]
+            + (np.log1p(self._gamma[:, None] * sizes).sum(axis=1) + surprise)[:, None]
         )
 
     def trends(self, values: np.ndarray) -> Iterator[tuple[np.ndarray, Trend]]:
