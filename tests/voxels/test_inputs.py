@@ -123,6 +123,8 @@ IDS = [f"sub-{number:03d}" for number in range(8)]
 REFUSED = [
     ({"kind": "native"}, "must be in MNI space"),
     ({"methods": ["os"]}, "voxels take `mixture` and `t`"),
+    ({"blocks": pd.Series(["a"] * 8)}, "none of its index .* is in that of `maps`"),
+    ({"atlases": {"mine": {"image": "absent.nii"}}}, "absent.nii: the file is missing"),
     ({"smoothing": -1}, "smoothing"),
     ({"directions": {"mic": "down"}}, "Did you mean `mci`"),
     ({"where": pd.Series(np.arange(8) < 5, IDS)}, "each needs 3 people"),

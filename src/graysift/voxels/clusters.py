@@ -168,7 +168,9 @@ def _effects(
     tables, people = [], {}
     for ways in dict.fromkeys(cluster.ways for cluster in clusters):
         volumes = {n: cohort.volumes_in(c.voxels) for n, c in numbered.items() if c.ways == ways}
-        effects = Effects(replace(comparison, raw=pd.DataFrame(volumes, cohort.people)), ways)
+        significant = pd.Series(ALPHA, list(volumes))
+        raw = pd.DataFrame(volumes, cohort.people)
+        effects = Effects(replace(comparison, raw=raw), ways, significant)
         leading = effects.table["region"].map(effects.by_region()["verdict_group"])
         tables.append(effects.table[effects.table["group"] == leading].set_index("region")[EFFECT])
         for (number, values), (named, chances) in zip(

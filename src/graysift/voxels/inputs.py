@@ -1,5 +1,6 @@
 """Check what a voxel-wise test was given, and decide who takes part, before any voxel is read."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -54,7 +55,10 @@ def take_part(
 ) -> Participants:
     paths = pd.Series([scan.gm for scan in scans_of(maps, None, {})], list(maps.keys()))
     joined = partial(prepare, pd.DataFrame({"map": 0.5}, paths.index), groups, contrast)
-    comparison = joined(covariates, blocks, where, as_given)
+    try:
+        comparison = joined(covariates, blocks, where, as_given)
+    except InputError as error:  # The maps stand where `rank_regions` has its values.
+        raise InputError(re.sub(r"^values(?=:)|(?<=`)values(?=`)", "maps", str(error))) from None
     grids = _grids(paths.loc[comparison.raw.index])
     if (sizes := _voxel_sizes(grids)).nunique() > 1:
         terms = pd.concat([comparison.covariates, sizes], axis=1)

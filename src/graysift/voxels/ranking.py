@@ -14,9 +14,11 @@ from threadpoolctl import threadpool_limits
 
 from graysift.display import Summarised, Summary
 from graysift.errors import InputError
+from graysift.imaging.reading import read_header
 from graysift.imaging.sources import BUILTIN, MapSettings
 from graysift.imaging.volumes import Atlases, Paths, atlas_sources, check_maps
 from graysift.outliers.comparison import AsGiven, Comparison
+from graysift.outliers.compiling import announcing_compilation
 from graysift.outliers.inference.evidence import thread_pool
 from graysift.outliers.inference.permutations import Permutations
 from graysift.outliers.inference.retest import unflagged
@@ -114,7 +116,7 @@ def rank_voxels(
     kind: str = "modulated",
     icv: pd.Series | None = None,
     icv_method: str | None = None,
-    smoothing: float = 6,
+    smoothing: float | None = 6,
     mask: Mask | None = None,
     methods: Sequence[str] | None = None,
     covariates: pd.DataFrame | None = None,
@@ -142,7 +144,7 @@ def rank_voxels(
         kind: modulated, modulated_nonlinear or unmodulated.
         icv: Each person's intracranial volume, in litres, mL or mm³.
         icv_method: ratio, residual or none. By default, modulated maps are divided by `icv`.
-        smoothing: The Gaussian kernel's full width at half maximum, in mm.
+        smoothing: The Gaussian kernel's full width at half maximum, in mm; 0 or None for none.
         mask: An image or its path, non-zero in the voxels to test. By default, those in which the
             mean map is above 0.1.
         methods: By default `mixture`, and `t` or, with more than two groups, `f`.
@@ -174,7 +176,7 @@ def rank_voxels(
         >>> folder.cleanup()
     """
     settings = VoxelSettings.checked(
-        smoothing=smoothing, methods=methods, permutations=permutations
+        smoothing=0 if smoothing is None else smoothing, methods=methods, permutations=permutations
     )
     contrast = Contrast.checked(
         reference=reference, directions=directions, permutations=settings.permutations, seed=seed
@@ -183,12 +185,14 @@ def rank_voxels(
     if kind == "native":
         raise InputError(f"kind: {NATIVE}.")
     reading, (sources, _) = MapSettings(kind, threshold, label), atlas_sources(atlases)
+    for atlas in filter(None, (source.image for source in sources)):
+        read_header(atlas, volumes=None)  # A wrong path must not wait for the permutations.
     people = take_part(maps, groups, contrast, covariates, blocks, where, flagged, as_given)
     comparison, paths, flagged = people.comparison, people.paths, people.flagged
     icv_ml, icv_method = head_size(icv, icv_method, reading, paths.index)
     space = Space.commonest(list(people.grids), settings.smoothing)
     notes = people.notes(settings.smoothing)
-    with threadpool_limits(1), thread_pool(threads) as pool:
+    with announcing_compilation(), threadpool_limits(1), thread_pool(threads) as pool:
         wanted = choose_mask(paths, space, reading, mask)
         if check:
             _, scans = check_maps(paths.to_dict(), atlases, reading, icv_ml, duplicates)
