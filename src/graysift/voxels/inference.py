@@ -13,7 +13,7 @@ from graysift.progress import track
 from graysift.voxels.enhancement import Lattice
 from graysift.voxels.statistics import Statistic, VoxelSample, statistic_of
 
-HEIGHTS_AT_ONCE = 2**25
+HEIGHTS_AT_ONCE = 2**24
 MOST_LABELLINGS_AT_ONCE = 128
 
 TIE = 1e-4
