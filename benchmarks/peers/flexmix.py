@@ -11,8 +11,8 @@ import pandas as pd
 def fit(visits_csv, groups, degree, starts):
     """The log-likelihood, and a table of participant_id (text) and group.
 
-    The first three columns of the file are the person, the time and the score. Groups are
-    numbered from 1, in the order of their people's mean score.
+    The file's columns are the person, the time and one or more scores. Groups are numbered
+    from 1, in the order of their people's mean of the first score.
     """
     return timed_fit(visits_csv, groups, degree, starts)[1:]
 

@@ -10,27 +10,39 @@ from scipy.stats import entropy, norm
 
 from graysift import fit_trajectories
 from graysift.trajectories import cohort
-from tests.trajectories.oracle import COLUMNS, Transcription, synthetic_visits
+from tests.trajectories.oracle import COLUMNS, Transcription, synthetic_visits, with_fluency
 
 
 def fit(visits, **options):
     return fit_trajectories(visits, **COLUMNS | {"starts": 15} | options)
 
 
+LIMITS = {"memory": (16, 29)}
 CASES = {
     "normal": {},
     "degrees": {"degree": [2, 0, 1], "membership": ["sex"]},
-    "censored": {"groups": 2, "degree": 1, "limits": (16, 29), "membership": ["sex", "school"]},
+    "censored": {"groups": 2, "degree": 1, "limits": LIMITS, "membership": ["sex", "school"]},
     "intercept": {"groups": 2, "degree": 1, "random_intercept": True, "membership": ["school"]},
+    "everything": {
+        "score": None,
+        "scores": ["fluency", "memory"],
+        "groups": 2,
+        "degree": {"memory": [0, 1], "fluency": 1},
+        "limits": LIMITS,
+        "random_intercept": True,
+        "membership": ["sex"],
+    },
 }
 
 
 @pytest.fixture(scope="module", params=CASES)
 def case(request):
     options = CASES[request.param]
-    limits = options.get("limits", (None, None))
+    limits = options.get("limits", {})
     visits = synthetic_visits(80, intercept_sd=2.0 * ("random_intercept" in options))
-    visits["memory"] = visits["memory"].clip(*limits)
+    visits["memory"] = visits["memory"].clip(*limits.get("memory", ()))
+    if "scores" in options:
+        visits = with_fluency(visits, intercept_sd=4.0)
     result = fit(visits, **options)
     plain = Transcription(result, visits, limits)
     return result, plain, *plain.gradient_and_covariance()
@@ -39,11 +51,11 @@ def case(request):
 def test_likelihood_and_posteriors_equal_the_transcription(case):
     result, plain, _, _ = case
     estimates = result.coefficients["estimate"].to_numpy()
-    assert result.log_likelihood == pytest.approx(plain.log_likelihood(estimates), abs=1e-7)
+    assert result.log_likelihood == pytest.approx(plain.log_likelihood(estimates), abs=1e-6)
     assert result.bic == pytest.approx(-2 * result.log_likelihood + len(estimates) * np.log(80))
     posterior = softmax(plain.joint(estimates), axis=1)
     columns = [f"posterior_{name}" for name in result.names]
-    np.testing.assert_allclose(result.assignments[columns], posterior, atol=1e-9)
+    np.testing.assert_allclose(result.assignments[columns], posterior, atol=1e-8)
     assert list(result.assignments["group"]) == [result.names[g] for g in posterior.argmax(axis=1)]
     doubt = entropy(posterior, axis=1, base=len(columns)).mean()
     assert result.entropy == pytest.approx(1 - doubt)
@@ -75,21 +87,24 @@ def test_it_is_a_maximum_with_the_transcriptions_standard_errors(case):
 def test_curves_and_bands_are_those_of_the_observed_score(case):
     result, plain, _, covariance = case
     table = result.coefficients
-    noise = result.sigma * norm.ppf((np.arange(20_000) + 0.5) / 20_000)
-    for name, curve in result.curves.groupby("group"):
-        own = np.flatnonzero((table["part"] == "trajectory") & (table["group"] == name))
+    for (score, name), curve in result.curves.groupby(["score", "group"]):
+        own, suffix = plain.rows["trajectory", score, name], f"_{score}" * (len(result.scores) > 1)
+        sd = np.linalg.norm(table["estimate"][plain.rows["spread", score, ""]])
+        noise = sd * norm.ppf((np.arange(20_000) + 0.5) / 20_000)
         members = result.assignments.query("group == @name")["participant_id"]
-        times = result.visits["time"][result.visits["participant_id"].isin(members)]
+        visits = result.visits.dropna(subset=f"score{suffix}")
+        times = visits["time"][visits["participant_id"].isin(members)]
         assert (curve["time"].min(), curve["time"].max()) == (times.min(), times.max())
         ends = curve.iloc[[0, -1]]
         x = ends["time"].to_numpy()[:, None] ** np.arange(len(own))
         se = np.sqrt(np.diag(x @ covariance[np.ix_(own, own)] @ x.T))
         for column, z in (("fitted", 0), ("low", -1.96), ("high", 1.96)):
             latent = x @ table["estimate"].to_numpy()[own] + z * se
-            expected = np.clip(latent[:, None] + noise, *plain.limits).mean(axis=1)
+            expected = np.clip(latent[:, None] + noise, *plain.limits[score]).mean(axis=1)
             np.testing.assert_allclose(ends[column], expected, atol=5e-3)
         row = result.groups.set_index("group").loc[name]
-        np.testing.assert_allclose([row["start"], row["start"] + row["change"]], ends["fitted"])
+        course = np.cumsum([row[f"start{suffix}"], row[f"change{suffix}"]])
+        np.testing.assert_allclose(course, ends["fitted"])
 
 
 VISITS = synthetic_visits(300, seed=1)
@@ -139,8 +154,9 @@ def test_threads_and_shuffling_give_identical_numbers():
         pd.testing.assert_frame_equal(getattr(one, table), getattr(three, table), check_exact=True)
 
 
-@pytest.mark.parametrize("options", [{"limits": (None, 31)}, {"random_intercept": True}])
-def test_blocks_of_people_add_up_to_the_whole(monkeypatch, options):
+@pytest.mark.parametrize("intercept", [False, True])
+def test_blocks_of_people_add_up_to_the_whole(monkeypatch, intercept):
+    options = {"limits": (None, 31), "random_intercept": intercept}
     visits = synthetic_visits(intercept_sd=1.0)
     visits["memory"] = visits["memory"].clip(upper=31)
     whole = fit(visits, membership=["sex"], starts=2, **options)

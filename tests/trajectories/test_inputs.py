@@ -115,18 +115,42 @@ def test_categories_set_the_reference_level_and_one_row_may_hold_the_predictor()
 
 
 TOP = VISITS["truth"] == 2
+FIRST, TEXT = VISITS["id"] == "s00000", VISITS["school"].astype(str)
+TWO = {"score": None, "scores": ["memory", "z"]}
 REFUSED = [
     ({}, {"score": "memroy"}, "Did you mean `memory`"),
     ({}, {"time": ["years"]}, "lists of equal length"),
     ({}, {"groups": 0}, "groups: should be greater"),
     ({}, {"groups": 2.5}, "groups: should be a valid integer"),
-    ({}, {"degree": [1, 2]}, "2 degrees for 3 groups"),
-    ({}, {"degree": 9}, "degree: should be from 0 to 5"),
+    ({}, {"degree": [1, 2]}, "2 degrees, but `groups` is 3"),
+    ({}, {"degree": 9}, "`degree` should be from 0 to 5"),
     ({}, {"names": ["a", "a", "b"]}, "different names"),
     ({}, {"limits": (30, 0)}, "higher ceiling"),
     ({}, {"limits": 30}, "higher ceiling"),
     ({}, {"limits": (None, 30)}, "outside its `limits`"),
-    ({}, {"limits": (0, 99), "random_intercept": True}, "cannot be combined"),
+    ({}, {"groups": "atuo"}, "a number or `auto`"),
+    ({}, {"groups": "auto", "names": ["a", "b"]}, "`names` needs a number"),
+    ({}, {"groups": "auto", "degree": [1, 2]}, "`groups` is auto"),
+    ({}, {"scores": ["memory"]}, "either `score`"),
+    ({}, {"score": None}, "either `score`"),
+    ({}, {"score": None, "scores": []}, "from 1 to 10 scores"),
+    ({}, {"score": None, "scores": ["memory", "memory"]}, "same name"),
+    ({}, {"score": ["memory", "school"]}, "go under `scores`"),
+    ({}, {"limits": {"memroy": (0, 99)}}, "`memroy`, which is not one of the scores"),
+    ({}, {"limits": {"memory": (9, 0)}}, "limits.memory: should be a floor"),
+    ({}, {"degree": {"memory": [1, 9, 1]}}, "from 0 to 5"),
+    ({"z": VISITS["memory"] / 3 - 8}, TWO, "are the same score"),
+    ({"z": np.nan}, TWO, "No visit has a time and `z`"),
+    ({"z": VISITS["years"].where(VISITS.index < 2)}, TWO, "`z` has 2"),
+    (
+        {"z": VISITS["years"].mask(TOP) % 0.1, "memory": VISITS["memory"] + 20 * TOP},
+        TWO,
+        "had `z` at too few times",
+    ),
+    ({"memory": VISITS["memory"].mask(VISITS.index == 3, -9999)}, {}, "`memory`, -9999 looks"),
+    ({"years": VISITS["years"].mask(VISITS.index == 3, -9999)}, {}, "`years`, -9999 looks"),
+    ({"school": VISITS["school"].mask(FIRST, -9999)}, {"membership": "school"}, "-9999 looks"),
+    ({"school": TEXT.mask(FIRST, "lots")}, {"membership": "school"}, "`lots`"),
     ({}, {"order_by": "size"}, "order_by: should be"),
     ({}, {"align": "last"}, "align: should be"),
     ({}, {"starts": 0}, "starts: should be"),
@@ -160,6 +184,25 @@ def test_refusals_name_the_cause(columns, options, message):
         fit(VISITS.assign(**columns), **options)
 
 
+def test_numbers_as_text_and_slips_in_labels_change_nothing():
+    clean = VISITS.assign(memory=VISITS["memory"].mask(VISITS.index == 1))
+    messy = clean.assign(
+        school=TEXT,
+        sex=VISITS["sex"].mask(VISITS.index % 9 == 0, VISITS["sex"].str.upper() + " "),
+        memory=VISITS["memory"].astype(str).mask(VISITS.index == 1, "n/a"),
+    )
+    a, b = (fit(each, membership=["school", "sex"]).coefficients for each in (clean, messy))
+    pd.testing.assert_frame_equal(a, b)
+
+
+def test_what_looks_like_a_code_is_real_at_a_limit_or_if_vouched_for():
+    visits = VISITS.assign(memory=VISITS["memory"].mask(VISITS.index == 3, 99))
+    for options in ({"as_given": "memory"}, {"as_given": True}, {"limits": (None, 99)}):
+        assert fit(visits, groups=1, **options).visits["score"].max() == 99
+    with pytest.raises(InputError, match="as_given"):
+        fit(visits, as_given=["school"])
+
+
 def test_fewer_groups_than_asked_for_are_never_returned():
     same = pd.DataFrame({"id": np.arange(40).repeat(4), "years": np.tile(np.arange(4), 40)})
     same["memory"] = np.tile([1.0, 3.0, 2.0, 5.0], 40)
@@ -169,12 +212,14 @@ def test_fewer_groups_than_asked_for_are_never_returned():
 
 @pytest.mark.filterwarnings("error")
 @given(
-    st.integers(1, 30), st.integers(1, 4), st.integers(0, 3), st.integers(0, 3), st.integers(0, 99)
+    st.integers(1, 30), st.integers(1, 4), st.integers(0, 3), st.integers(0, 5), st.integers(0, 99)
 )
 def test_thin_data_give_a_whole_answer_or_a_refusal(people, groups, degree, model, seed):
     visits = synthetic_visits(people, seed)
     visits["memory"] = visits["memory"].round().clip(upper=28)
-    options = [{}, {"limits": (None, 28)}, {"random_intercept": True}, {"membership": "sex"}][model]
+    visits["z"] = np.sin(visits["memory"] * visits.index).mask(visits.index % 3 == 0)
+    censored, levels = {"limits": (None, 28)}, {"random_intercept": True}
+    options = [{}, censored, levels, {"membership": "sex"}, censored | levels, TWO][model]
     try:
         result = fit(visits, groups=groups, degree=degree, **options)
     except InputError:

@@ -54,6 +54,15 @@ def test_paquid_from_five_seeds(paquid, reference, key):
         np.testing.assert_allclose(curves["se"], np.ravel(expected["hlme_standard_errors"]), 0.02)
 
 
+def test_two_scores_of_paquid_reach_flexmix_from_five_seeds(paquid):
+    """flexmix 2.3, with a `FLXMRglmfix(varFix = TRUE)` for each score and 20 starts."""
+    both = paquid.dropna(subset=["IST", "BVRT"])
+    for seed in range(5):
+        fit = fit_trajectories(both, subject="ID", time="age", scores=["IST", "BVRT"], seed=seed)
+        assert -0.001 < fit.log_likelihood - -9781.860 < 0.03
+    assert len(fit.visits) == 1908
+
+
 @pytest.fixture(scope="module")
 def proc_traj_example(shared_data):
     table = pd.read_csv(shared_data / "trajectories" / "proctraj_taj_simulate.csv")

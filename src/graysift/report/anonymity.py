@@ -39,7 +39,7 @@ _STUDY_SETTINGS = ("seed", "images", "measures", "quality", "atlases", "icv", "r
 _OWN_SETTINGS = {"kind", "method", "methods", "order_by", "align"}
 _NAME_SETTINGS = {
     *("title", "grouping", "covariates", "categorical", "blocks", "column", "membership"),
-    *("score", "scores", "time_label", "score_label", "notes"),
+    *("score", "scores", "time_label", "notes"),
 }
 _UNKNOWN = Column(numeric=False, holds_ids=True, shared_labels=[])
 _UNTESTABLE = "a group is too small, or the values do not vary"

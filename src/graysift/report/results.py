@@ -40,7 +40,7 @@ class TrajectoryResults:
     models: pd.DataFrame
     coefficients: pd.DataFrame
     about: dict[str, Any]
-    """time_label, score_label and notes."""
+    """time_label, scores, limits, auto and notes."""
     figures: dict[str, bytes]
     """PNG files by name."""
 

@@ -1,14 +1,16 @@
 """Fit one grouping's trajectory model."""
 
 import json
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 from graysift.errors import InputError
 from graysift.stages.job import Job, Order
 from graysift.study.config_trajectories import Trajectory
 from graysift.study.labels import predictor
 from graysift.study.sources import TableSource
-from graysift.study.visits import Visits, read_visits
+from graysift.study.visits import read_visits
 from graysift.trajectories.settings import TrajectorySettings
 
 if TYPE_CHECKING:
@@ -26,53 +28,66 @@ class FitTrajectories(Order):
 
     @property
     def groups(self) -> list[str]:
-        return self.model.group_names
+        """The names that the fit may give. With `groups: auto`, it gives only some of them."""
+        model = self.model
+        counts = model.counts if model.groups == "auto" else [model.groups]
+        return list(dict.fromkeys(name for count in counts for name in model.group_names(count)))
 
     def files(self) -> list[str]:
         return [self.table.path]
 
-    def _visits(self, job: Job) -> Visits:
-        return read_visits(job.folder, self.table, self.model, self.participants, self.predictors)
-
     def check(self, job: Job) -> None:
-        job.notes += self._visits(job).notes
+        from graysift.trajectories.columns import Columns
+        from graysift.trajectories.thin_data import refuse_thin_data
+        from graysift.trajectories.visits import read_visits as usable_visits
+
+        with self._reading(job) as (table, where, options):
+            settings = TrajectorySettings.checked(**options)
+            visits = usable_visits(Columns(table, as_given=True), **where, settings=settings)
+            refuse_thin_data(visits, settings)
 
     def run(self, job: Job) -> None:
-        import pandas as pd
-
         from graysift.stages.tsv import write_tsv
         from graysift.trajectories.fit import fit_trajectories
 
-        visits = self._visits(job)
-        options = {key: getattr(self.model, key) for key in TrajectorySettings.model_fields}
-        try:
-            fit = fit_trajectories(
-                pd.DataFrame(visits.columns),
-                subject=visits.subject,
-                time=visits.time,
-                score=visits.score,
-                threads=job.threads,
-                **options,
-            )
-        except InputError as error:
-            raise InputError(
-                f"{job.outside(self.table.path)}, grouping `{job.name}`: {error}"
-            ) from None
+        with self._reading(job) as (table, where, options):
+            # The table's reader has checked the columns, and knows the config's `missing`.
+            fit = fit_trajectories(table, **where, **options, as_given=True, threads=job.threads)
         folder = f"groups/{job.name}"
         for name in _TABLES:
             write_tsv(job.create(f"{folder}/{name}.tsv"), getattr(fit, name))
         about = {
             "time_label": fit.time_label,
-            "score_label": ", ".join(self.model.score),
+            "scores": fit.scores,
+            "limits": self.model.ends,
+            "auto": self.model.groups == "auto",
             "notes": fit.notes,
         }
         job.create(f"{folder}/fit.json").write_text(json.dumps(about, indent=2), encoding="utf-8")
-        job.notes += [*visits.notes, *(f"{job.name}: {note}" for note in fit.notes)]
+        job.notes += [f"{job.name}: {note}" for note in fit.notes]
+
+    @contextmanager
+    def _reading(self, job: Job) -> Iterator[tuple[Any, dict[str, Any], dict[str, Any]]]:
+        """The visits, their subject and time, and the settings. Errors then name the file."""
+        import pandas as pd
+
+        visits = read_visits(job.folder, self.table, self.model, self.participants, self.predictors)
+        job.notes += visits.notes
+        options = {key: getattr(self.model, key) for key in TrajectorySettings.model_fields}
+        try:
+            yield (
+                pd.DataFrame(visits.columns),
+                {"subject": visits.subject, "time": visits.time},
+                options | {"score": None, "scores": visits.scores},
+            )
+        except InputError as error:
+            path = job.outside(self.table.path)
+            raise InputError(f"{path}, grouping `{job.name}`: {error}") from None
 
 
 def plan(study: "Study", model: Trajectory) -> FitTrajectories:
     source = study.source(model.table, model.subject)
-    table = source.open(study.folder)[0] if model.membership else None
+    table = source.header(study.folder) if model.membership else None
     elsewhere = [column for column in model.membership if table and not table.find(column)]
     return FitTrajectories(
         table=source,

@@ -1,54 +1,28 @@
-"""Group people by the course of a score over time: Nagin's group-based trajectory model."""
+"""Group people by the course of their scores over time: Nagin's group-based trajectory model."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from typing import Literal
 
+import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from graysift.errors import InputError
-from graysift.trajectories import notes, tables
+from graysift.trajectories import choice, notes, tables
 from graysift.trajectories.cohort import Cohort
-from graysift.trajectories.identification import refuse_thin_data
+from graysift.trajectories.columns import Columns
 from graysift.trajectories.model import Model
+from graysift.trajectories.result import TrajectoryFit
 from graysift.trajectories.search import Estimate, search
 from graysift.trajectories.settings import TrajectorySettings
 from graysift.trajectories.starts import Sketch
+from graysift.trajectories.thin_data import refuse_thin_data
 from graysift.trajectories.visits import Visits, read_visits
 
-
-@dataclass(frozen=True, eq=False)
-class TrajectoryFit:
-    """A fitted model. docs/trajectories.md describes every column."""
-
-    log_likelihood: float
-    bic: float
-    """−2 log L + parameters · ln(people). Lower is better; PROC TRAJ prints −½ of it."""
-    aic: float
-    entropy: float
-    sigma: float
-    intercept_sd: float
-    """0 without a random intercept."""
-    names: list[str]
-    """The groups, from lowest to highest."""
-    time_label: str
-    notes: list[str]
-    """What a reader should be told, in plain sentences."""
-    assignments: pd.DataFrame = field(repr=False)
-    """One row a person: participant_id, group, posterior, posterior_<name>…"""
-    groups: pd.DataFrame = field(repr=False)
-    """One row a group: its size, adequacy, start and change."""
-    coefficients: pd.DataFrame = field(repr=False)
-    """part, group, term, estimate, se, z, p, in the units of `visits`."""
-    models: pd.DataFrame = field(repr=False)
-    """One row for each number of groups that was tried."""
-    curves: pd.DataFrame = field(repr=False)
-    """group, time, fitted, low, high: the expected score and its 95% band."""
-    visits: pd.DataFrame = field(repr=False)
-    """The rows that were used: participant_id, time, score."""
-    left_out: pd.DataFrame = field(repr=False)
-    """The rest: participant_id, reason, visits."""
+Waves = str | Sequence[str | None]
+Degree = int | Sequence[int]
+Ends = Sequence[float | None] | None
 
 
 def fit_trajectories(
@@ -56,10 +30,11 @@ def fit_trajectories(
     *,
     subject: str,
     time: str | Sequence[str] | Sequence[float],
-    score: str | Sequence[str],
-    groups: int = 3,
-    degree: int | Sequence[int] = 2,
-    limits: Sequence[float | None] | None = (None, None),
+    score: Waves | None = None,
+    scores: Sequence[Waves] | Mapping[str, Waves] | None = None,
+    groups: int | Literal["auto"] = 3,
+    degree: Degree | Mapping[str, Degree] = 2,
+    limits: Ends | Mapping[str, Ends] = (None, None),
     random_intercept: bool = False,
     membership: Sequence[str] = (),
     compare: Sequence[int] = (),
@@ -68,6 +43,7 @@ def fit_trajectories(
     align: str | None = None,
     starts: int = 150,
     seed: int = 0,
+    as_given: bool | Collection[Hashable] = False,
     threads: int | None = None,
 ) -> TrajectoryFit:
     """Fit a mixture of polynomial curves, and assign each person to their most probable group.
@@ -78,105 +54,131 @@ def fit_trajectories(
         time: A column of numbers or dates; dates become years since the earliest. For a wide
             table, a column or a number for each wave.
         score: A column; for a wide table, a column for each wave.
-        groups: The number of groups.
-        degree: The polynomials' degree, or one for each group from lowest to highest.
-        limits: The test's floor and ceiling, for a censored normal model.
-        random_intercept: Give each person a level of their own, with one SD for all groups.
-        membership: Columns, constant within a person, that predict the group. Those without a
-            numeric dtype are categorical.
-        compare: Other numbers of groups to fit for the `models` table.
+        scores: In place of `score`, several: in a list, or by name. They share the groups, which
+            are ordered by the first. A visit may lack some, and a wave's column may be None.
+        groups: The number of groups. "auto" takes the lowest BIC among the models whose groups
+            are all adequate and hold 5% of people or more.
+        degree: The polynomials' degree, or one for each group from lowest to highest; or either
+            of these by score.
+        limits: The test's floor and ceiling, for a censored normal model; or these by score.
+        random_intercept: Give each person a level of their own in each score.
+        membership: Columns, constant within a person, that predict the group. Those of labels or
+            with a `category` dtype are categorical.
+        compare: Other numbers of groups to fit for the `models` table. With "auto", the numbers
+            to choose from; by default, 1 to 6.
         order_by: Order and name the groups by fitted "level" or "change".
         names: The groups' names, from lowest to highest.
         align: "first_visit" measures each person's time from their own first visit.
         starts: How many starting values to try. One start often ends at a poorer optimum.
         seed: For the starting values.
+        as_given: Columns to take as they are; True for all. In others, a code such as −9999 is
+            refused, and a predictor's numbers are read as numbers even if they are text.
         threads: Default: one a core. The result is the same for any number.
 
     Raises:
         InputError: The input is malformed, or the data cannot identify the model.
+
+    Examples:
+        Synthetic visits of 100 people, of whom every fourth loses a point of memory a year:
+
+        >>> visits = pd.DataFrame({"id": np.repeat(range(100), 5), "years": [0, 1, 2, 3, 4] * 100})
+        >>> decline = (visits["id"] % 4 == 0) * visits["years"]
+        >>> noise = np.random.default_rng(0).normal(size=(2, 500))
+        >>> visits["memory"] = 26 - decline + noise[0]
+        >>> visits["fluency"] = 40 - 2 * decline + 3 * noise[1]
+        >>> fit = fit_trajectories(
+        ...     visits, subject="id", time="years", scores=["memory", "fluency"], groups=2, degree=1
+        ... )
+        >>> fit.groups[["group", "n", "change_memory", "change_fluency"]].round(1)
+          group   n  change_memory  change_fluency
+        0   low  26           -3.7            -6.6
+        1  high  74            0.2             0.4
+        >>> figure = fit.plot()
     """
     settings = TrajectorySettings.checked(
+        score=score,
+        scores=scores,
         groups=groups,
         degree=degree,
-        names=names,
         limits=limits,
         random_intercept=random_intercept,
+        membership=membership,
         compare=compare,
         order_by=order_by,
+        names=names,
+        align=align,
         starts=starts,
         seed=seed,
-        membership=membership,
-        align=align,
     )
     # BLAS rounds differently on different numbers of threads.
     with threadpool_limits(1, user_api="blas"):
-        usable = read_visits(
-            visits, subject, time, score, settings.membership, settings.bounds, align
-        )
-        chosen, others = _estimate(usable, settings, threads or os.cpu_count() or 1)
-        return _summarise(chosen, others, usable, settings)
+        usable = read_visits(Columns(visits, as_given), subject, time, settings)
+        estimates = _estimate(usable, settings, threads or os.cpu_count() or 1)
+        return _summarise(estimates, usable, settings)
 
 
-def _estimate(
-    visits: Visits, settings: TrajectorySettings, threads: int
-) -> tuple[Estimate, dict[int, Estimate | str]]:
-    """The model asked for, and each compared model or the reason why it could not be fitted."""
-    degree = max(settings.degrees)
-    refuse_thin_data(visits, degree, settings.bounds, settings.random_intercept)
-    predictors = visits.predictors.to_numpy(dtype=float)
-    cohort = Cohort(visits.person, visits.time, visits.score, predictors, degree, settings.bounds)
+def _estimate(visits: Visits, settings: TrajectorySettings, threads: int) -> choice.Estimates:
+    """Every model. One that the user chose goes first, and if it fails, so does the fit."""
+    refuse_thin_data(visits, settings)
+    cohort = Cohort(visits, int(np.max(settings.degrees(1))))
     sketch = Sketch(cohort)
-
-    def fit(degrees: Sequence[int]) -> Estimate:
-        model = Model(cohort, degrees, settings.random_intercept)
-        return search(model, sketch, visits, settings, threads)
-
-    chosen = fit(settings.degrees)
-    others: dict[int, Estimate | str] = {}
-    for groups in sorted(set(settings.compare) - {settings.groups}):
+    estimates: choice.Estimates = {}
+    for groups in sorted(settings.counts, key=lambda count: count != settings.groups):
+        model = Model(cohort, settings.degrees(groups), settings.random_intercept)
         try:
-            others[groups] = fit([degree] * groups)
+            estimates[groups] = search(model, sketch, visits, settings, threads)
         except InputError as error:
-            others[groups] = str(error)
-    return chosen, others
+            if groups == settings.groups:
+                raise
+            estimates[groups] = str(error)
+    return estimates
 
 
 def _summarise(
-    chosen: Estimate,
-    others: dict[int, Estimate | str],
-    visits: Visits,
-    settings: TrajectorySettings,
+    estimates: choice.Estimates, visits: Visits, settings: TrajectorySettings
 ) -> TrajectoryFit:
-    names = settings.group_names
-    estimates = others | {len(names): chosen}
+    if settings.groups == "auto":
+        count = choice.choose(estimates)
+        on_count = choice.auto_notes(estimates, count, settings.random_intercept)
+        # Far too many groups are always hard to fit, and that is no news.
+        on_search = notes.search_notes({k: estimates[k] for k in estimates if k <= count + 1})
+    else:
+        count = settings.groups
+        on_count, on_search = (
+            choice.comparison_notes(estimates, count),
+            notes.search_notes(estimates),
+        )
+    chosen, names = estimates[count], settings.group_names(count)
+    assert isinstance(chosen, Estimate)
     assignments = tables.assignments_table(chosen, names)
     groups = tables.groups_table(chosen, names)
+
+    def by_score(values: np.ndarray) -> float | dict[str, float]:
+        named = dict(zip(visits.names, values.tolist(), strict=True))
+        return named if len(named) > 1 else float(values[0])
+
     return TrajectoryFit(
         log_likelihood=chosen.log_likelihood,
         bic=chosen.bic,
         aic=chosen.aic,
         entropy=chosen.solution.entropy(),
-        sigma=chosen.solution.sigma,
-        intercept_sd=chosen.solution.intercept_sd,
+        sigma=by_score(chosen.solution.sigma),
+        intercept_sd=by_score(chosen.solution.intercept_sd),
         names=names,
+        scores=visits.names,
         time_label=visits.time_label,
         notes=[
+            *on_count,
             *notes.group_notes(groups, assignments),
-            *notes.model_notes(estimates, len(names)),
+            *on_search,
             *notes.score_notes(chosen),
             *visits.notes,
         ],
         assignments=assignments,
         groups=groups,
         coefficients=tables.coefficients_table(chosen, names),
-        models=tables.models_table(estimates, len(names)),
+        models=tables.models_table(estimates, count),
         curves=tables.curves_table(chosen, names),
-        visits=pd.DataFrame(
-            {
-                "participant_id": visits.ids[visits.person],
-                "time": visits.time,
-                "score": visits.score,
-            }
-        ),
+        visits=tables.visits_table(visits),
         left_out=visits.left_out,
     )

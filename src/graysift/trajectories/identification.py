@@ -3,17 +3,14 @@
 import numpy as np
 
 from graysift.errors import InputError
-from graysift.trajectories.cohort import Scale
 from graysift.trajectories.model import Model
-from graysift.trajectories.settings import Limits
 from graysift.trajectories.solution import Solution
-from graysift.trajectories.visits import Visits
+from graysift.trajectories.thin_data import distinct
 
 NEWTON_STEPS = 30
 NEWTON_TOLERANCE = 1e-10  # the gain in log-likelihood that a further step promises
 LEAST_INFORMATION = 1e-6  # as a part of what there would be, were groups and scores all known
 LEAST_SIGMA = 1e-5  # as a part of the scores' SD
-MOST_CONDITION = 1e11  # of X'X; past it, rounding swamps the standard errors
 MOST_LOGIT_SE = 100.0
 SIMPLER = "Ask for fewer `groups` or a lower `degree`."
 
@@ -22,38 +19,11 @@ class Plateau(InputError):
     """The likelihood levels off, and has no single maximum here."""
 
 
-def refuse_thin_data(visits: Visits, degree: int, limits: Limits, random_intercept: bool) -> None:
-    """What no number of groups could mend."""
-    if np.ptp(visits.score) == 0:
-        raise InputError(f"Every score is {visits.score[0]:g}. Check the `score` column.")
-    inside = (visits.score > limits[0]) & (visits.score < limits[1])
-    if not inside.any():
-        raise InputError("Every score is at one of the `limits`, so σ is unknown. Check them.")
-    times = len(np.unique(visits.time[inside]))
-    if times <= degree:
-        raise InputError(
-            f"A curve of `degree` {degree} needs scores at {degree + 1} different times, and the "
-            f"visits have {times}. Lower `degree` to {times - 1}, or check the `time` column."
-        )
-    powers = np.vander(Scale.of(visits.time).standard(visits.time), degree + 1)
-    if np.linalg.cond(powers.T @ powers) > MOST_CONDITION:
-        raise InputError(
-            f"The times are too bunched for a curve of `degree` {degree}: they run from "
-            f"{visits.time.min():g} to {visits.time.max():g}, with a median of "
-            f"{np.median(visits.time):g}. Look for a mistyped time, or lower `degree`."
-        )
-    if random_intercept and len(visits.person) == len(visits.ids):
-        raise InputError(
-            "Nobody has two visits, so a `random_intercept` cannot be told from noise. Drop it, "
-            "or check the `subject` column."
-        )
-
-
 def refuse_oversized(model: Model) -> None:
-    people, visits = model.cohort.people, model.cohort.visits
-    if people < model.groups or visits <= model.size:
+    people, values = model.cohort.people, sum(block.counts.sum() for block in model.cohort.blocks)
+    if people < model.groups or values <= model.size:
         raise InputError(
-            f"{people:,} people with {visits:,} visits cannot identify {model.groups} groups with "
+            f"{people:,} people with {values:,} scores cannot identify {model.groups} groups with "
             f"{model.size} parameters. {SIMPLER}"
         )
 
@@ -61,24 +31,22 @@ def refuse_oversized(model: Model) -> None:
 def refuse_degenerate(solution: Solution) -> None:
     """A fit without noise, or with a group that is empty or too thin to draw its own curve."""
     model, visits = solution.model, solution.visits
-    if solution.sigma < LEAST_SIGMA * model.cohort.score_scale.spread:
+    if (exact := solution.sigma < LEAST_SIGMA * model.cohort.spreads).any():
         raise InputError(
             f"{model.groups} curves fit the scores exactly, so the likelihood has no maximum. "
-            f"Check the `score` column. {SIMPLER}"
+            f"Check `{visits.names[exact.argmax()]}`. {SIMPLER}"
         )
     if not solution.counts.all():
         raise InputError(
             f"The data do not support {model.groups} groups: in the best fit, people are assigned "
             f"to only {np.count_nonzero(solution.counts)}. Ask for fewer `groups`."
         )
-    group_of_visit = solution.assigned[visits.person]
-    for group, degree in enumerate(model.degrees):
-        times = len(np.unique(visits.time[group_of_visit == group]))
-        if times <= degree:
-            size = solution.counts[group]
+    for (group, score), degree in np.ndenumerate(model.degrees):
+        if (count := distinct(solution.times[group][score], degree + 1)) <= degree:
             raise InputError(
-                f"The data cannot identify {model.groups} groups: one (n = {size}) "
-                f"was seen at too few times ({times}) for a curve of degree {degree}. {SIMPLER}"
+                f"The data cannot identify {model.groups} groups: one (n = "
+                f"{solution.counts[group]}) had `{visits.names[score]}` at too few times ({count}) "
+                f"for a curve of degree {degree}. {SIMPLER}"
             )
 
 

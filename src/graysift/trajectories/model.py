@@ -1,24 +1,32 @@
 """The likelihood of the group-based trajectory model (Nagin), and its derivatives.
 
-    L = Π_people Σ_groups share_g(predictors) · f(person's scores | polynomial_g, σ, τ)
+    L = Π_people Σ_groups share_g(predictors) · Π_scores f(person's values | polynomial_g, σ, τ)
 
-For normal scores, log(share · f) is linear in a person's sufficient statistics, so one matrix
-product gives it for every person, group and start, and a second gives all that the derivatives
-need. Visits at a limit and a random intercept each add one term to that.
+Each score has its own polynomials, σ and τ. For normal scores, log(share · Π f) is linear in a
+person's sufficient statistics, so one matrix product gives it for every person, group and start,
+and a second gives all that the derivatives need. Visits at a limit and a random intercept each
+add one term to that (terms.py).
 
 Every function takes many parameter vectors at once, one a row. Arrays are indexed
-start × group × (person or term), and everything is in the cohort's standard units.
+start × group × (person, or score × term), and everything is in the cohort's standard units.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_ndtr
 
-from graysift.trajectories.cohort import Block, Censored, Cohort
+from graysift.trajectories.cohort import Block, Cohort, cross_products
+from graysift.trajectories.terms import (
+    LOG_ROOT_2PI,
+    Derivatives,
+    JointTails,
+    OwnLevels,
+    Tails,
+    Term,
+    times,
+)
 
-LOG_ROOT_2PI = 0.5 * np.log(2 * np.pi)
 # A posterior below e⁻²⁰⁰ is as good as 0, and subnormal numbers are slow to compute with.
 LEAST_LOG_ODDS = -200.0
 
@@ -27,9 +35,9 @@ LEAST_LOG_ODDS = -200.0
 class Parameters:
     """The parameters by name. Derivatives with respect to them take the same shape."""
 
-    curves: np.ndarray  # … × groups × terms: polynomial coefficients
+    curves: np.ndarray  # … × groups × scores × terms: polynomial coefficients
     logits: np.ndarray  # … × groups × (1 + predictors): log odds against group 0
-    log_sigma: np.ndarray
+    log_sigma: np.ndarray  # … × scores
     tau: np.ndarray  # ± the intercepts' SD; with a sign, 0 is a point like any other
 
 
@@ -45,18 +53,27 @@ class Slope:
 
 
 class Model:
-    """A cohort, a degree for each group, and whether people have a level of their own."""
+    """A cohort, a degree for each score and group, and whether people have levels of their own."""
 
-    def __init__(self, cohort: Cohort, degrees: Sequence[int], random_intercept: bool) -> None:
+    def __init__(
+        self, cohort: Cohort, degrees: Sequence[Sequence[int]], random_intercept: bool
+    ) -> None:
         self.cohort = cohort
-        self.degrees = np.array(degrees)
-        self.groups = len(degrees)
+        self.degrees = np.array(degrees).T  # groups × scores
+        self.groups = len(self.degrees)
+        self.groups_alike = not np.ptp(self.degrees, axis=0).any()
         self.random_intercept = random_intercept
         logits = np.ones((self.groups, cohort.logit_terms), dtype=bool)
         logits[0] = False
-        curves = np.arange(cohort.terms) <= self.degrees[:, None]
-        self._free = np.flatnonzero([*curves.flat, *logits.flat, True, random_intercept])
-        self._ends = curves.size, curves.size + logits.size
+        curves = np.arange(cohort.terms) <= self.degrees[..., None]
+        spreads = np.repeat([True, random_intercept], cohort.scores)
+        self._free = np.flatnonzero([*curves.flat, *logits.flat, *spreads])
+        self._ends = (
+            curves.size,
+            curves.size + logits.size,
+            curves.size + logits.size + spreads.size,
+        )
+        self._places = self._named(np.arange(self._ends[-1])[None])
         self.size = len(self._free)
         exponent = np.arange(cohort.terms)
         sums = (exponent[:, None] + exponent).ravel()
@@ -69,11 +86,14 @@ class Model:
 
     def unpack(self, theta: np.ndarray) -> Parameters:
         """The inverse of `pack`. Whatever the model leaves out is 0."""
-        a, b = self._ends
-        full = np.zeros((len(theta), b + 2))
+        full = np.zeros((len(theta), self._ends[-1]))
         full[:, self._free] = theta
-        shape = len(theta), self.groups, -1
-        return Parameters(full[:, :a].reshape(shape), full[:, a:b].reshape(shape), *full[:, b:].T)
+        return self._named(full)
+
+    def _named(self, full: np.ndarray) -> Parameters:
+        (a, b, _), scores, shape = self._ends, self.cohort.scores, (len(full), self.groups)
+        curves, logits = full[:, :a].reshape(*shape, scores, -1), full[:, a:b].reshape(*shape, -1)
+        return Parameters(curves, logits, full[:, b:-scores], full[:, -scores:])
 
     def unit_vectors(self) -> Parameters:
         """Each named parameter's derivatives with respect to the free ones (the first axis)."""
@@ -98,157 +118,85 @@ class Model:
 
     def _block_slope(self, block: Block, at: Parameters) -> tuple[np.ndarray, ...]:
         """The gradient is the posterior mean of that with groups known (Fisher's identity)."""
-        posterior, log_likelihood, extra = self._expect(block, at)
-        tt, ty, yy, members = self.cohort.split(_times(posterior, block.statistics.T))
+        posterior, log_likelihood, terms = self._expect(block, at)
+        sums, last = times(posterior, block.statistics.T), -self.cohort.logit_terms
+        tt, ty, yy = self.cohort.split(sums[..., :last].reshape(*at.curves.shape[:3], -1))
         precision = np.exp(-2 * at.log_sigma)
 
-        xx = self.cohort.cross_products(tt)
+        xx = cross_products(tt)
         xr = ty - (xx @ at.curves[..., None])[..., 0]
-        squares = (yy - (at.curves * (ty + xr)).sum(axis=2)).sum(axis=1)
+        squares = (yy - (at.curves * (ty + xr)).sum(axis=3)).sum(axis=1)
+        total = Derivatives(
+            curves=xr * precision[:, None, :, None],
+            log_sigma=squares * precision - tt[..., 0].sum(axis=1),
+            tau=np.zeros(precision.shape),
+            curve_information=xx * precision[:, None, :, None, None],
+            tau_information=np.zeros(precision.shape),
+        )
+        for score, term in terms:
+            term.add_derivatives(posterior, total.of(score))
 
         shares, log_total = prior_shares(at.logits, block.patterns)
-        derivatives = _Derivatives(
-            curves=xr * precision[:, None, None],
-            logits=members - (shares * block.pattern_counts) @ block.patterns.T,
-            log_sigma=squares * precision - tt[..., 0].sum(axis=1),
-            tau=np.zeros_like(precision),
-            curve_information=xx * precision[:, None, None, None],
-            tau_information=np.zeros_like(precision),
-        )
-        if extra:
-            extra.add_derivatives(posterior, derivatives)
+        by_logits = sums[..., last:] - (shares * block.pattern_counts) @ block.patterns.T
         return (
             log_likelihood - log_total @ block.pattern_counts,
-            self.pack(derivatives.gradient()),
-            self._information(block, derivatives, shares),
+            self.pack(Parameters(total.curves, by_logits, total.log_sigma, total.tau)),
+            self._information(block, total, shares),
         )
 
     def _expect(
         self, block: Block, at: Parameters
-    ) -> tuple[np.ndarray, np.ndarray, "_Extra | None"]:
-        """Posteriors; log L before the shares are normalised; and the model's extra term."""
-        joint = _times(self._weights(at), block.statistics)
-        extra: _Extra | None = None
-        if block.censored:
-            extra = _AtLimits(self.cohort, block.censored, at)
-        elif self.random_intercept:
-            extra = _OwnLevels(self.cohort, block, at)
-        if extra:
-            joint += extra.log_density
-        return joint, _normalise(joint).sum(axis=1), extra
+    ) -> tuple[np.ndarray, np.ndarray, list[tuple[int, Term]]]:
+        """Posteriors; log L before the shares are normalised; and the scores' further terms."""
+        joint = times(self._weights(at), block.statistics)
+        terms = list(self._further_terms(block, at))
+        for _, term in terms:
+            joint += term.log_density
+        return joint, _normalise(joint).sum(axis=1), terms
+
+    def _further_terms(self, block: Block, at: Parameters) -> Iterator[tuple[int, Term]]:
+        for score, censored in enumerate(block.censored):
+            own = at.curves[:, :, score], at.log_sigma[:, score]
+            if self.random_intercept:
+                sums = block.statistics[3 * self.cohort.terms * score :]
+                levels = OwnLevels(sums, block.all_powers[score], *own, at.tau[:, score])
+                yield score, levels
+                if censored:
+                    yield score, JointTails(censored, *own, levels)
+            elif censored:
+                yield score, Tails(censored, *own)
 
     def _weights(self, at: Parameters) -> np.ndarray:
-        """Each statistic's weight in γ·z − n log(σ√2π) − (y'y − 2β'X'y + β'X'Xβ) / 2σ²."""
-        precision = np.exp(-2 * at.log_sigma)[:, None, None]
-        products = at.curves[..., None] * at.curves[..., None, :]
-        tt = -0.5 * precision * (products.reshape(*at.curves.shape[:2], -1) @ self._collect_powers)
+        """Each statistic's weight in γ·z − Σ [n log(σ√2π) + (y'y − 2β'X'y + β'X'Xβ) / 2σ²]."""
+        precision = np.exp(-2 * at.log_sigma)[:, None, :, None]
+        products = (at.curves[..., None] * at.curves[..., None, :]).reshape(
+            *at.curves.shape[:3], -1
+        )
+        tt = -0.5 * precision * times(products, self._collect_powers)
         tt[..., 0] -= at.log_sigma[:, None] + LOG_ROOT_2PI
         yy = np.repeat(-0.5 * precision, self.groups, axis=1)
-        return np.concatenate([tt, precision * at.curves, yy, at.logits], axis=2)
+        by_score = np.concatenate([tt, precision * at.curves, yy], axis=3)
+        return np.concatenate([by_score.reshape(len(tt), self.groups, -1), at.logits], axis=2)
 
-    def _information(
-        self, block: Block, derivatives: "_Derivatives", shares: np.ndarray
-    ) -> np.ndarray:
-        """Block diagonal: each curve; Σ (diag(π) − ππ') ⊗ zz' for the logits; σ; τ."""
-        starts, (a, b), patterns = len(shares), self._ends, block.patterns
-        full = np.zeros((starts, b + 2, b + 2))
+    def _information(self, block: Block, total: Derivatives, shares: np.ndarray) -> np.ndarray:
+        """Block diagonal: each curve; Σ (diag(π) − ππ') ⊗ zz' for the logits; each σ; each τ."""
+        starts, (a, b, size), patterns = len(shares), self._ends, block.patterns
+        full, places = np.zeros((starts, size, size)), self._places
         weighted = (shares * block.pattern_counts)[:, :, None] * patterns
         plain = (shares[:, :, None] * patterns).reshape(starts, b - a, -1)
         full[:, a:b, a:b] = -weighted.reshape(plain.shape) @ plain.transpose(0, 2, 1)
-        within = weighted @ patterns.T
-        terms, width = self.cohort.terms, len(patterns)
-        for group in range(self.groups):
-            curve = slice(group * terms, (group + 1) * terms)
-            logit = slice(a + group * width, a + (group + 1) * width)
-            full[:, curve, curve] = derivatives.curve_information[:, group]
-            full[:, logit, logit] += within[:, group]
-        full[:, b, b] = 2 * block.visits
-        full[:, b + 1, b + 1] = derivatives.tau_information
+        curve, logit = places.curves[0, ..., None], places.logits[0, ..., None]
+        full[:, curve, curve.swapaxes(-1, -2)] = total.curve_information
+        full[:, logit, logit.swapaxes(-1, -2)] += weighted @ patterns.T
+        full[:, places.log_sigma[0], places.log_sigma[0]] = 2 * block.counts
+        full[:, places.tau[0], places.tau[0]] = total.tau_information
         return full[:, self._free[:, None], self._free]
-
-
-@dataclass
-class _Derivatives:
-    """The gradient and the varying blocks of the information, while terms are added to them."""
-
-    curves: np.ndarray
-    logits: np.ndarray
-    log_sigma: np.ndarray
-    tau: np.ndarray
-    curve_information: np.ndarray
-    tau_information: np.ndarray
-
-    def gradient(self) -> Parameters:
-        return Parameters(self.curves, self.logits, self.log_sigma, self.tau)
-
-
-class _AtLimits:
-    """A visit at a limit adds log Φ(z), where z = ±(μ − limit) / σ is how far μ lies beyond it."""
-
-    def __init__(self, cohort: Cohort, censored: Censored, at: Parameters) -> None:
-        self.cohort, self.censored = cohort, censored
-        self.sigma = np.exp(at.log_sigma)[:, None, None]
-        mean = _times(at.curves, censored.powers[: cohort.terms])
-        self.z = censored.side * (mean - censored.limit) / self.sigma
-        self.log_tail = log_ndtr(self.z)
-        self.log_density = _times(self.log_tail, censored.owners.T)
-
-    def add_derivatives(self, posterior: np.ndarray, total: _Derivatives) -> None:
-        """d log Φ(z) = φ(z) / Φ(z) · dz."""
-        censored = self.censored
-        weight = _times(posterior, censored.owners)
-        pull = weight * np.exp(-0.5 * self.z**2 - LOG_ROOT_2PI - self.log_tail)
-        signed_powers = censored.side * censored.powers[: self.cohort.terms]
-        total.curves += _times(pull, signed_powers.T) / self.sigma
-        total.log_sigma -= (pull * self.z).sum(axis=(1, 2))
-        xx = self.cohort.cross_products(_times(weight, censored.powers.T))
-        total.curve_information += xx / self.sigma[..., None] ** 2
-
-
-class _OwnLevels:
-    """A random intercept adds τ²R² / 2σ²v − ½ log(v / σ²).
-
-    R is the sum of a person's n residuals, and v = σ² + nτ².
-    """
-
-    def __init__(self, cohort: Cohort, block: Block, at: Parameters) -> None:
-        tt, ty, _, _ = cohort.split(block.statistics.T)
-        self.x, self.n = tt[:, : cohort.terms], tt[:, 0]
-        self.tau, self.variance = at.tau[:, None], np.exp(2 * at.log_sigma)[:, None]
-        self.v = self.variance + self.n * self.tau**2
-        self.shrinkage = self.tau**2 / (self.variance * self.v)
-        self.residual = ty[:, 0] - _times(at.curves, self.x.T)
-        self.squared = self.residual**2
-        spread = np.log(self.v / self.variance)
-        self.log_density = (0.5 * self.shrinkage)[:, None] * self.squared - 0.5 * spread[:, None]
-
-    def add_derivatives(self, posterior: np.ndarray, total: _Derivatives) -> None:
-        weight = posterior * self.shrinkage[:, None]
-        total.curves -= _times(weight * self.residual, self.x)
-        xx = (self.x.T[:, None] * self.x.T).reshape(-1, len(self.x))
-        total.curve_information -= _times(weight, xx.T).reshape(total.curve_information.shape)
-
-        squared = np.einsum("sgi,sgi->si", posterior, self.squared)
-        per_visit = self.n / self.v
-        total.tau += (self.tau * (squared / self.v**2 - per_visit)).sum(axis=1)
-        by_sigma = self.tau**2 * per_visit - squared * self.shrinkage * (1 + self.variance / self.v)
-        total.log_sigma += by_sigma.sum(axis=1)
-        # A bound on τ's information; the exact one vanishes at τ = 0.
-        total.tau_information += 2 * per_visit.sum(axis=1)
-
-
-_Extra = _AtLimits | _OwnLevels
 
 
 def prior_shares(logits: np.ndarray, patterns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """share_g = exp(γ_g·z) / Σ exp(γ·z) for each pattern z, and the log of that sum."""
     shares = logits @ patterns
     return shares, _normalise(shares)
-
-
-def _times(stack: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """stack @ matrix as one product, which is faster than one for each start."""
-    return (stack.reshape(-1, stack.shape[-1]) @ matrix).reshape(*stack.shape[:-1], -1)
 
 
 def _normalise(logs: np.ndarray) -> np.ndarray:

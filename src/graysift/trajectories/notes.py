@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from graysift.trajectories.choice import in_words
+from graysift.trajectories.criteria import ADEQUATE_ODDS, ADEQUATE_POSTERIOR, SMALL_SHARE
 from graysift.trajectories.search import SAME_OPTIMUM, Estimate
-from graysift.trajectories.tables import ADEQUATE_ODDS, ADEQUATE_POSTERIOR
 
-SMALL_SHARE = 0.05
-CLEARLY_BETTER = 10.0  # in BIC: a Bayes factor of about 150
 PILE_UP = 0.05  # the part of all scores that, at the very top or bottom, suggests a limit
 
 
@@ -38,14 +37,12 @@ def group_notes(groups: pd.DataFrame, assignments: pd.DataFrame) -> list[str]:
     return notes
 
 
-def model_notes(estimates: dict[int, Estimate | str], chosen: int) -> list[str]:
+def search_notes(estimates: dict[int, Estimate | str]) -> list[str]:
     notes = []
-    bic = {}
     for groups, estimate in sorted(estimates.items()):
         if isinstance(estimate, str):
-            notes.append(f"The model with {_groups(groups)} could not be fitted. {estimate}")
+            notes.append(f"The model with {in_words(groups)} could not be fitted. {estimate}")
             continue
-        bic[groups] = estimate.bic
         if groups > 1 and estimate.starts_at_best == 1:
             notes.append(
                 f"With {groups} groups, only one start of {estimate.starts} reached the best "
@@ -57,35 +54,28 @@ def model_notes(estimates: dict[int, Estimate | str], chosen: int) -> list[str]:
             )
         if estimate.passed_over > SAME_OPTIMUM:
             notes.append(
-                f"With {_groups(groups)}, a curve that runs off without bound beyond a limit gains "
-                f"{estimate.passed_over:.2f} in log-likelihood over the maximum that is reported. "
-                "How far a group lies beyond the limit is poorly known."
+                f"With {in_words(groups)}, a curve that runs off without bound beyond a limit "
+                f"gains {estimate.passed_over:.2f} in log-likelihood over the maximum that is "
+                "reported. How far a group lies beyond the limit is poorly known."
             )
-    best = min(bic, key=bic.__getitem__)
-    if bic[chosen] - bic[best] > CLEARLY_BETTER:
-        notes.append(
-            f"The model with {_groups(best)} is clearly better than the one with {chosen}: its BIC "
-            f"is lower by {bic[chosen] - bic[best]:,.1f}."
-        )
     return notes
 
 
 def score_notes(estimate: Estimate) -> list[str]:
     """Signs that the model does not suit the scores."""
-    solution = estimate.solution
-    scores = solution.visits.score
-    values, counts = np.unique(scores, return_counts=True)
-    notes = []
-    for end, limit, kind in zip((0, -1), solution.limits, ("floor", "ceiling"), strict=True):
-        if np.isinf(limit) and counts[end] >= max(10, PILE_UP * len(scores)):
+    solution, notes = estimate.solution, []
+    for score, (name, _, values, limits) in enumerate(solution.visits.each_score()):
+        ends = values.min(), values.max()
+        for end, limit, kind in zip(ends, limits, ("floor", "ceiling"), strict=True):
+            count = np.count_nonzero(values == end)
+            if np.isinf(limit) and count >= max(10, PILE_UP * len(values)):
+                notes.append(
+                    f"{count / len(values):.0%} of `{name}` scores are exactly {end:g}. "
+                    f"If that is the test's {kind}, give it in `limits`."
+                )
+        needless = solution.intercept_sd[score] < 1e-3 * solution.sigma[score]
+        if solution.model.random_intercept and needless:
             notes.append(
-                f"{counts[end] / len(scores):.0%} of scores are exactly {values[end]:g}. "
-                f"If that is the test's {kind}, give it in `limits`."
+                f"For `{name}`, the random intercept's SD is estimated as 0, so it adds nothing."
             )
-    if solution.model.random_intercept and solution.intercept_sd < 1e-3 * solution.sigma:
-        notes.append("The random intercept's SD is estimated as 0, so it adds nothing to the fit.")
     return notes
-
-
-def _groups(count: int) -> str:
-    return "1 group" if count == 1 else f"{count} groups"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -36,7 +37,7 @@ class Estimate:
     log_likelihood: float
     starts: int
     starts_at_best: int
-    better_degrees: list[int] | None  # the same degrees in another order, if that fits better
+    better_degrees: Any  # the same degrees in another order, if that fits better
     passed_over: float  # how much higher a curve that runs off beyond a limit can get
 
     @property
@@ -73,7 +74,7 @@ def search(
             if model.cohort.is_censored:
                 continue
             break
-        solution = Solution(model, theta, visits, settings.bounds)
+        solution = Solution(model, theta, visits)
         refuse_degenerate(solution)
         # A variation that only falls back to where it came from confirms nothing.
         at_best = np.abs(heights - heights[start]) < SAME_OPTIMUM
@@ -101,7 +102,7 @@ def _explore(
     rng = np.random.default_rng([settings.seed, model.groups])
     fresh = count - count // 5
     starts = draw_starts(model, sketch, fresh, rng)
-    if np.ptp(model.degrees):
+    if not model.groups_alike:
         starts.curves[::2] = sketch.in_order(starts.curves[::2], settings.order_by)
     summits = _climb_all(model, sketch, starts, threads)
     if fresh < count:
@@ -121,26 +122,25 @@ def _climb_all(model: Model, sketch: Sketch, starts: Parameters, threads: int) -
 
 def _candidates(
     model: Model, summits: Summits, visits: Visits, settings: TrajectorySettings
-) -> Iterator[tuple[int, list[int] | None]]:
+) -> Iterator[tuple[int, Any]]:
     """From the highest down, the summits whose ordered groups have the degrees asked for.
 
     With each comes the order of degrees at the very highest, if that differs and fits better.
     """
     ranked = np.argsort(-summits.log_likelihood, kind="stable")
-    highest = Solution(model, summits.theta[ranked[0]], visits, settings.bounds)
+    highest = Solution(model, summits.theta[ranked[0]], visits)
     refuse_degenerate(highest)
-    if not np.ptp(model.degrees):
+    if model.groups_alike:
         yield from ((start, None) for start in ranked)
         return
 
-    asked, best = model.degrees.tolist(), model.degrees[highest.order(settings.order_by)].tolist()
-    found = False
+    def in_order(solution: Solution) -> Any:
+        return _as_setting(model.degrees[solution.order(settings.order_by)], visits)
+
+    asked, best, found = _as_setting(model.degrees, visits), in_order(highest), False
     for start in ranked:
-        solution = Solution(model, summits.theta[start], visits, settings.bounds)
-        if (
-            solution.counts.all()
-            and list(model.degrees[solution.order(settings.order_by)]) == asked
-        ):
+        solution = Solution(model, summits.theta[start], visits)
+        if solution.is_populated and in_order(solution) == asked:
             found = True
             lost = summits.log_likelihood[ranked[0]] - summits.log_likelihood[start]
             yield start, best if best != asked and lost > SAME_OPTIMUM else None
@@ -149,3 +149,9 @@ def _candidates(
             f"No fit has the degrees {asked} from its lowest to its highest group by "
             f"{settings.order_by}. The best has `degree: {best}`; ask for that, or for one degree."
         )
+
+
+def _as_setting(degrees: np.ndarray, visits: Visits) -> Any:
+    """Groups × scores, as a user would write them under `degree`."""
+    by_score = degrees.T.tolist()
+    return by_score[0] if len(by_score) == 1 else dict(zip(visits.names, by_score, strict=True))

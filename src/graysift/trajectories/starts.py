@@ -7,71 +7,86 @@ starts are variations on the best fit so far.
 
 import numpy as np
 
-from graysift.trajectories.cohort import Cohort
+from graysift.trajectories.cohort import Cohort, cross_products
 from graysift.trajectories.model import Model, Parameters
 
 RIDGE = 0.1  # in visits: how hard a person's own curve is pulled to the pooled one
 
 
 class Sketch:
-    """The pooled curve, and a rough curve for each person, with limits taken at face value."""
+    """The pooled curves, and rough curves for each person, with limits taken at face value.
+
+    One group's or person's curves are an array of scores × terms.
+    """
 
     def __init__(self, cohort: Cohort) -> None:
-        tt, ty, yy, _ = cohort.split(cohort.face_value_moments.T)
-        xx = cohort.cross_products(tt)
-        self.one_visit = xx.sum(axis=0) / cohort.visits
-        self.pooled = np.linalg.solve(self.one_visit, ty.sum(axis=0) / cohort.visits)
-        self.variance = max((yy.sum() - self.pooled @ ty.sum(axis=0)) / cohort.visits, 1e-12)
-        xr = ty - xx @ self.pooled
-        self._sums = np.hstack([tt, xr])
-        self._cohort = cohort
-        self.own = np.linalg.solve(xx + RIDGE * self.one_visit, xr[..., None])[..., 0]
-        # In orthonormal polynomials, coordinate 0 is a person's level, and the rest their shape.
+        tt, ty, yy = cohort.split(cohort.face_value_moments.transpose(2, 0, 1))
+        counts = tt[..., 0].sum(axis=0)
+        xx, mean_ty = cross_products(tt), ty.sum(axis=0) / counts[:, None]
+        # A score may be seen at too few times for the others' degree, so it borrows a little.
+        own_times = xx.sum(axis=0) / counts[:, None, None]
+        self.one_visit = own_times + 1e-7 * own_times.mean(axis=0)
+        self.pooled = _solve(self.one_visit, mean_ty)
+        explained = (self.pooled * mean_ty).sum(axis=1)
+        self.variance = np.maximum(yy.sum(axis=0) / counts - explained, 1e-12)
+        xr = ty - np.einsum("ikab,kb->ika", xx, self.pooled)
+        self._sums = np.concatenate([tt, xr], axis=2).reshape(cohort.people, -1)
+        self.own = _solve(xx + RIDGE * self.one_visit, xr)
         self._root = np.linalg.cholesky(self.one_visit)
-        self.points = np.ascontiguousarray((self.own @ self._root).T)
+        self.points = np.ascontiguousarray(self._coordinates(self.own).T)
+
+    def _coordinates(self, curves: np.ndarray) -> np.ndarray:
+        """In orthonormal polynomials: a score's first is the level, and the rest the shape."""
+        return np.hstack(list(curves.swapaxes(0, 1) @ self._root))
 
     def sliced(self, direction: np.ndarray, shares: np.ndarray) -> np.ndarray:
         """The curves of slices of the cohort, cut across `direction` to the given shares."""
-        position = direction @ self.points
+        position, (scores, terms) = direction @ self.points, self.pooled.shape
         ranks = (np.cumsum(shares[:-1]) * (len(position) - 1)).astype(int)
         slices = (position > np.sort(position)[ranks, None]).sum(axis=0)
         sums = (slices == np.arange(len(shares))[:, None]).astype(float) @ self._sums
-        xx = self._cohort.cross_products(sums) + self.one_visit
-        return self.pooled + np.linalg.solve(xx, sums[:, -len(self.pooled) :, None])[..., 0]
+        sums = sums.reshape(len(shares), scores, -1)
+        xx = cross_products(sums[..., :-terms]) + self.one_visit
+        return self.pooled + _solve(xx, sums[..., -terms:])
 
     def outsider(self, curves: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """The curve of one person, drawn by distance⁴ from the nearest of `curves`.
+        """The curves of one person, drawn by distance⁴ from the nearest of `curves`.
 
         Half the time, distance is in shape alone, which differences in level would drown.
         """
         weights = np.ones(len(self.points))
-        weights[0] = 1.0 if rng.random() < 0.5 else 0.01
-        centres = (curves - self.pooled) @ self._root
+        weights[:: self.pooled.shape[1]] = 1.0 if rng.random() < 0.5 else 0.01
+        centres = self._coordinates(curves - self.pooled)
         nearest = np.min([weights @ (self.points - each[:, None]) ** 2 for each in centres], axis=0)
         odds = np.cumsum(nearest**2)
         return self.pooled + self.own[np.searchsorted(odds, rng.random() * odds[-1])]
 
     def in_order(self, curves: np.ndarray, by: str) -> np.ndarray:
-        """Each start's curves from lowest to highest level, or slope."""
-        key = curves @ self.one_visit[0 if by == "level" else 1]
-        return np.take_along_axis(curves, key.argsort(axis=1)[..., None], axis=1)
+        """Each start's groups from lowest to highest level, or slope, of the first score."""
+        key = curves[:, :, 0] @ self.one_visit[0, 0 if by == "level" else 1]
+        return np.take_along_axis(curves, key.argsort(axis=1)[..., None, None], axis=1)
 
     def truncated(self, curves: np.ndarray, degrees: np.ndarray) -> np.ndarray:
-        """The nearest curves, by least squares, that have each group's own degree."""
+        """The nearest curves, by least squares, that have each group's own degrees."""
         nearest = np.zeros_like(curves)
-        for group, terms in enumerate(degrees + 1):
-            projection = np.linalg.solve(self.one_visit[:terms, :terms], self.one_visit[:terms])
-            nearest[:, group, :terms] = curves[:, group] @ projection.T
+        for (group, score), terms in np.ndenumerate(degrees + 1):
+            xx = self.one_visit[score]
+            projection = np.linalg.solve(xx[:terms, :terms], xx[:terms])
+            nearest[:, group, score, :terms] = curves[:, group, score] @ projection.T
         return nearest
 
 
+def _solve(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    return np.linalg.solve(matrices, vectors[..., None])[..., 0]
+
+
 def draw_starts(model: Model, sketch: Sketch, count: int, rng: np.random.Generator) -> Parameters:
-    """`count` starts. The first is the usual one: equal slices by level."""
-    groups, terms = model.groups, model.cohort.terms
-    curves = np.empty((count, groups, terms))
+    """`count` starts. The first is the usual one: equal slices by the first score's level."""
+    groups, scores, terms = model.groups, model.cohort.scores, model.cohort.terms
+    curves = np.empty((count, groups, scores, terms))
     shares = np.full((count, groups), 1 / groups)
-    level = np.eye(terms)[0]
-    curves[0] = sketch.sliced(level, shares[0])
+    levels = np.eye(scores * terms)[::terms]
+    curves[0] = sketch.sliced(levels[0], shares[0])
     for start in range(1, count):
         if start % 2:
             curves[start, 0] = sketch.pooled + rng.choice(sketch.own)
@@ -79,11 +94,12 @@ def draw_starts(model: Model, sketch: Sketch, count: int, rng: np.random.Generat
                 curves[start, group] = sketch.outsider(curves[start, :group], rng)
         else:
             shares[start] = rng.dirichlet(np.full(groups, 1.5))
-            direction = level if start % 6 == 0 else rng.normal(size=terms)
+            level = levels[start // 6 % scores]
+            direction = level if start % 6 == 0 else rng.normal(size=len(level))
             curves[start] = sketch.sliced(direction, shares[start])
     logits = np.zeros((count, groups, model.cohort.logit_terms))
     logits[..., 0] = np.log(shares / shares[:, :1])
-    sd = np.full(count, np.sqrt(sketch.variance / 2))
+    sd = np.tile(np.sqrt(sketch.variance / 2), (count, 1))
     return Parameters(curves, logits, np.log(sd), sd)
 
 

@@ -1,18 +1,19 @@
 """An estimate as the tables that users read, with groups in order and in the user's units."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
+from graysift.trajectories.criteria import ADEQUATE_ODDS, ADEQUATE_POSTERIOR
 from graysift.trajectories.model import prior_shares
 from graysift.trajectories.search import Estimate
+from graysift.trajectories.visits import Visits
 
 Z_95 = 1.959963984540054
 CURVE_POINTS = 101
-ADEQUATE_POSTERIOR = 0.7
-ADEQUATE_ODDS = 5.0
 MOST_ODDS = 1e6  # groups that never overlap would have infinite odds
 
 
@@ -28,31 +29,48 @@ def assignments_table(estimate: Estimate, names: Sequence[str]) -> pd.DataFrame:
     )
 
 
-def groups_table(estimate: Estimate, names: Sequence[str]) -> pd.DataFrame:
-    """Nagin's odds of correct classification are odds(mean posterior) / odds(share)."""
+def visits_table(visits: Visits) -> pd.DataFrame:
+    columns = {"participant_id": visits.ids[visits.person], "time": visits.time}
+    return pd.DataFrame(columns | _by_score(visits.names, [{"score": y} for y in visits.scores]))
+
+
+def separation(estimate: Estimate) -> dict[str, np.ndarray]:
+    """Each group's size and adequacy, in the model's own order of groups.
+
+    Nagin's odds of correct classification are odds(mean posterior) / odds(share).
+    """
     solution = estimate.solution
     share, share_se = _shares(estimate)
     mean_posterior = (
         np.bincount(solution.assigned, solution.posterior.max(axis=0)) / solution.counts
     )
-    odds = np.full(len(names), np.nan)
-    if len(names) > 1:
+    odds = np.full(len(share), np.nan)
+    if len(share) > 1:
         odds = mean_posterior / np.maximum(1 - mean_posterior, 1e-300) * (1 - share) / share
-    start, end = solution.ends().T
-    columns = {
+    return {
         "n": solution.counts,
         "share": share,
         "share_se": share_se,
         "mean_posterior": mean_posterior,
         "odds_correct": np.minimum(odds, MOST_ODDS),
-        "start": start,
-        "change": end - start,
         "adequate": (mean_posterior > ADEQUATE_POSTERIOR) & ~(odds < ADEQUATE_ODDS),
-        "degree": solution.model.degrees,
-        "first_time": solution.spans[:, 0],
-        "last_time": solution.spans[:, 1],
     }
+
+
+def groups_table(estimate: Estimate, names: Sequence[str]) -> pd.DataFrame:
+    solution, courses = estimate.solution, []
+    for score, degrees in enumerate(solution.model.degrees.T):
+        (start, end), (first, last) = solution.ends(score).T, solution.spans[:, score].T
+        course = {"start": start, "change": end - start, "degree": degrees}
+        courses.append(course | {"first_time": first, "last_time": last})
+    columns = separation(estimate) | _by_score(solution.visits.names, courses)
     return pd.DataFrame({"group": names} | {k: v[estimate.order] for k, v in columns.items()})
+
+
+def _by_score(names: Sequence[str], columns: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    """The first score's columns; then, if there are several, each one's as `<column>_<score>`."""
+    several = zip(names, columns, strict=True) if len(names) > 1 else ()
+    return columns[0] | {f"{key}_{name}": own[key] for name, own in several for key in own}
 
 
 def coefficients_table(estimate: Estimate, names: Sequence[str]) -> pd.DataFrame:
@@ -60,28 +78,28 @@ def coefficients_table(estimate: Estimate, names: Sequence[str]) -> pd.DataFrame
     rows = [*_curve_rows(estimate, names), *_membership_rows(estimate, names)]
     tested = len(rows)
     rows += _spread_rows(estimate)
-    part, group, term, values, gradients = zip(*rows, strict=True)
+    part, score, group, term, values, gradients = zip(*rows, strict=True)
     se = _standard_errors(np.array(gradients), estimate)
     z = np.r_[values[:tested] / se[:tested], np.full(len(rows) - tested, np.nan)]
-    labels = {"part": part, "group": group, "term": term}
+    labels = {"part": part, "score": score, "group": group, "term": term}
     return pd.DataFrame(labels | {"estimate": values, "se": se, "z": z, "p": 2 * ndtr(-np.abs(z))})
 
 
 def curves_table(estimate: Estimate, names: Sequence[str]) -> pd.DataFrame:
     """Pointwise 95% bands of the polynomial, carried over to the expected observed score."""
     solution = estimate.solution
-    spread = solution.model.cohort.score_scale.spread
-    unit = solution.model.unit_vectors()
+    spreads, unit = solution.model.cohort.spreads, solution.model.unit_vectors()
     blocks = []
-    for group in estimate.order:
-        first, last = solution.spans[group]
+    for (score, spread), group in product(enumerate(spreads), estimate.order):
+        first, last = solution.spans[group, score]
         time = np.linspace(first, last, CURVE_POINTS)
-        latent = solution.latent(group, time)
-        gradients = spread * solution.powers(time) @ unit.curves[:, group].T
+        latent = solution.latent(group, score, time)
+        gradients = spread * solution.powers(time) @ unit.curves[:, group, score].T
         margin = Z_95 * _standard_errors(gradients, estimate)
-        blocks.append([time, *solution.observed(latent + np.outer([0, -1, 1], margin))])
-    columns = dict(zip(["time", "fitted", "low", "high"], np.hstack(blocks), strict=True))
-    return pd.DataFrame({"group": np.repeat(names, CURVE_POINTS)} | columns)
+        blocks.append([time, *solution.observed(score, latent + np.outer([0, -1, 1], margin))])
+    labels = np.repeat(list(product(solution.visits.names, names)), CURVE_POINTS, axis=0)
+    columns = zip(["time", "fitted", "low", "high"], np.hstack(blocks), strict=True)
+    return pd.DataFrame({"score": labels[:, 0], "group": labels[:, 1], **dict(columns)})
 
 
 def models_table(estimates: dict[int, Estimate | str], chosen: int) -> pd.DataFrame:
@@ -90,13 +108,15 @@ def models_table(estimates: dict[int, Estimate | str], chosen: int) -> pd.DataFr
     for groups, estimate in sorted(estimates.items()):
         row: dict[str, object] = {"groups": groups}
         if isinstance(estimate, Estimate):
+            sizes = separation(estimate)
             row |= {
                 "log_likelihood": estimate.log_likelihood,
                 "parameters": estimate.solution.model.size,
                 "bic": estimate.bic,
                 "aic": estimate.aic,
                 "entropy": estimate.solution.entropy(),
-                "smallest_share": _shares(estimate)[0].min(),
+                "smallest_share": sizes["share"].min(),
+                "adequate": sizes["adequate"].all(),
                 "starts": estimate.starts,
                 "starts_at_best": estimate.starts_at_best,
             }
@@ -104,11 +124,12 @@ def models_table(estimates: dict[int, Estimate | str], chosen: int) -> pd.DataFr
         rows.append(row | {"chosen": groups == chosen, "reason": reason})
     fullest = max(rows, key=len)
     table = pd.DataFrame(rows, columns=list(fullest))
-    return table.astype(dict.fromkeys(["parameters", "starts", "starts_at_best"], "Int64"))
+    counts = dict.fromkeys(["parameters", "starts", "starts_at_best"], "Int64")
+    return table.astype(counts | {"adequate": "boolean"})
 
 
-Row = tuple[str, str | None, str, float, np.ndarray]
-"""Part, group, term, estimate, and the estimate's gradient with respect to `theta`."""
+Row = tuple[str, str | None, str | None, str, float, np.ndarray]
+"""Part, score, group, term, estimate, and the estimate's gradient with respect to `theta`."""
 
 
 def _standard_errors(gradients: np.ndarray, estimate: Estimate) -> np.ndarray:
@@ -117,18 +138,18 @@ def _standard_errors(gradients: np.ndarray, estimate: Estimate) -> np.ndarray:
 
 
 def _curve_rows(estimate: Estimate, names: Sequence[str]) -> list[Row]:
-    model, theta = estimate.solution.model, estimate.solution.theta
-    score = model.cohort.score_scale
-    to_user = score.spread * model.cohort.time_scale.polynomial_map(model.cohort.terms)
-    unit = model.unit_vectors()
+    solution, model = estimate.solution, estimate.solution.model
+    of_time, unit = model.cohort.time_scale.polynomial_map(model.cohort.terms), model.unit_vectors()
     rows: list[Row] = []
-    for name, group in zip(names, estimate.order, strict=True):
-        gradients = to_user @ unit.curves[:, group].T
-        values = gradients @ theta
-        values[0] += score.centre
-        for power in range(model.degrees[group] + 1):
-            term = ("intercept", "time")[power] if power < 2 else f"time^{power}"
-            rows.append(("trajectory", name, term, values[power], gradients[power]))
+    for score, scale in enumerate(model.cohort.score_scales):
+        for name, group in zip(names, estimate.order, strict=True):
+            gradients = scale.spread * of_time @ unit.curves[:, group, score].T
+            values = gradients @ solution.theta
+            values[0] += scale.centre
+            for power in range(model.degrees[group, score] + 1):
+                term = ("intercept", "time")[power] if power < 2 else f"time^{power}"
+                labels = "trajectory", solution.visits.names[score], name, term
+                rows.append((*labels, values[power], gradients[power]))
     return rows
 
 
@@ -141,7 +162,7 @@ def _membership_rows(estimate: Estimate, names: Sequence[str]) -> list[Row]:
         to_user[[0, column], column] = scale.polynomial_map(2)[:, 1]
     unit = solution.model.unit_vectors().logits[:, estimate.order]
     return [
-        ("membership", names[place], term, gradient @ solution.theta, gradient)
+        ("membership", None, names[place], term, gradient @ solution.theta, gradient)
         for place in range(1, len(names))
         for term, gradient in zip(terms, to_user @ (unit[:, place] - unit[:, 0]).T, strict=True)
     ]
@@ -150,10 +171,13 @@ def _membership_rows(estimate: Estimate, names: Sequence[str]) -> list[Row]:
 def _spread_rows(estimate: Estimate) -> list[Row]:
     solution, model = estimate.solution, estimate.solution.model
     unit = model.unit_vectors()
-    rows: list[Row] = [("spread", None, "sigma", solution.sigma, solution.sigma * unit.log_sigma)]
-    if model.random_intercept:
-        gradient = model.cohort.score_scale.spread * unit.tau
-        rows.append(("spread", None, "intercept_sd", solution.intercept_sd, gradient))
+    rows: list[Row] = []
+    for score, name in enumerate(solution.visits.names):
+        sigma, sd = solution.sigma[score], solution.intercept_sd[score]
+        rows.append(("spread", name, None, "sigma", sigma, sigma * unit.log_sigma[:, score]))
+        if model.random_intercept:
+            gradient = model.cohort.spreads[score] * unit.tau[:, score]
+            rows.append(("spread", name, None, "intercept_sd", sd, gradient))
     return rows
 
 

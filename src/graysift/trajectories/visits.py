@@ -1,20 +1,21 @@
 """From a user's long or wide table to sorted, usable visits, and a list of what was left out."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype, is_list_like, is_numeric_dtype
+from pandas.api.types import is_list_like
 
 from graysift import limits as size_limits
-from graysift.errors import InputError, listing, some, suggestion
+from graysift.errors import InputError, listing
 from graysift.settings import as_list
+from graysift.trajectories.columns import Columns, as_times
 from graysift.trajectories.membership import design_matrix, values_by_person
-from graysift.trajectories.settings import Limits
+from graysift.trajectories.settings import Limits, TrajectorySettings, stem
 
-YEAR = pd.Timedelta(days=365.25)
 WIDE_ENTRY = 0.25  # first visits that span more than this part of the time axis earn a note
 
 # Why a row is left out. Where several apply, the last one counts.
@@ -34,197 +35,127 @@ class Visits:
     ids: pd.Index
     person: np.ndarray  # each visit's place in `ids`
     time: np.ndarray
-    score: np.ndarray
+    scores: np.ndarray  # scores × visits; NaN where a visit lacks one
+    names: list[str]  # of the scores
+    limits: list[Limits]
     predictors: pd.DataFrame  # people × membership terms
     time_label: str
     left_out: pd.DataFrame
     notes: list[str]
 
+    def each_score(self) -> Iterator[tuple[str, np.ndarray, np.ndarray, Limits]]:
+        """Its name, which visits have it, its values there, and its limits."""
+        for name, values, limits in zip(self.names, self.scores, self.limits, strict=True):
+            seen = ~np.isnan(values)
+            yield name, seen, values[seen], limits
 
-def read_visits(
-    table: pd.DataFrame,
-    subject: str,
-    time: Any,
-    score: Any,
-    membership: Any,
-    limits: Limits,
-    align: str | None,
-) -> Visits:
+
+def read_visits(table: Columns, subject: str, time: Any, settings: TrajectorySettings) -> Visits:
     """Check and tidy the table. The result does not depend on the order of its rows."""
-    if not isinstance(table, pd.DataFrame):
-        raise InputError(f"`visits` must be a pandas DataFrame, not a {type(table).__name__}.")
-    owner, ids = pd.factorize(_column(table, subject, "subject"), sort=True)
+    owner, ids = pd.factorize(table.get(subject, "subject"), sort=True)
     size_limits.refuse_past(size_limits.PEOPLE, len(ids), "people", "visits", "Fit a sample.")
-    columns = {name: _column(table, name, "membership") for name in membership}
+    columns = {name: table.predictor(name, owner) for name in settings.membership}
     traits = values_by_person(columns, owner, ids)
 
-    raw_times, scores = _stack(table, time, score)
-    times, origin = _times(raw_times, _name(time, "time"))
-    person = np.resize(owner, len(scores))
+    names, label = list(settings.columns), stem(time, "time")
+    raw_times, scores = _stack(table, time, settings)
+    times, origin = as_times(raw_times, label)
+    person = np.resize(owner, len(times))
     order = np.lexsort((times, person))
-    person, times, scores = person[order], times[order], scores[order]
+    person, times, scores = person[order], times[order], np.take(scores, order, axis=1)
 
     reason = _reasons(person, times, scores, traits.notna().all(axis=1).to_numpy())
-    used = reason == 0
-    if not used.any():
+    used = np.flatnonzero(reason == 0)
+    if not len(used):
         raise InputError(
             "No visit has an ID, a time, a score and every membership predictor. "
             "Check the columns named by `subject`, `time`, `score` and `membership`."
         )
-    _refuse_conflicts(ids, person[used], times[used], scores[used])
-    _refuse_outside(limits, ids, person[used], scores[used], _name(score, "score"))
+    firsts, merged, copies = _one_row_a_visit(
+        ids, person[used], times[used], scores[:, used], names
+    )
+    reason[used[copies]] = 1
+    used = used[firsts]
+    for name, values, limits in zip(names, merged, settings.bounds, strict=True):
+        _refuse_outside(limits, ids, person[used], values, name)
 
     # In a wide table, a wave without time and score is a visit that never took place.
-    no_wave = np.isnan(times) & np.isnan(scores) & is_list_like(score)
-    left_out = _left_out(ids, person[~used], reason[~used], ~no_wave[~used])
-    notes = _left_out_notes(left_out)
-    label = _name(time, "time")
-    if align:
+    out = np.flatnonzero(reason)
+    no_wave = np.isnan(times[out]) & np.isnan(scores[:, out]).all(axis=0) & is_list_like(time)
+    left_out = _left_out(ids, person[out], reason[out], ~no_wave)
+    notes = [*_left_out_notes(left_out), *_lacking_notes(person[used], merged, names)]
+    if settings.align:
         times = times - times[np.searchsorted(person, person)]
         label = f"{label if origin is None else 'years'} since first visit"
     elif origin is not None:
         label = f"years since {origin:%Y-%m-%d}"
         notes += _entry_notes(person[used], times[used])
-    kept, renumbered = np.unique(person[used], return_inverse=True)
-    predictors = design_matrix(traits.iloc[kept])
+    is_first = np.r_[True, np.diff(person[used]) > 0]
+    kept = person[used][is_first]
     return Visits(
-        ids[kept], renumbered, times[used], scores[used], predictors, label, left_out, notes
+        ids=ids[kept],
+        person=np.cumsum(is_first) - 1,
+        time=times[used],
+        scores=merged,
+        names=names,
+        limits=settings.bounds,
+        predictors=design_matrix(traits.iloc[kept]),
+        time_label=label,
+        left_out=left_out,
+        notes=notes,
     )
 
 
-def _column(table: pd.DataFrame, name: Any, option: str) -> pd.Series:
-    found = list(table.columns).count(name)
-    if found > 1:
-        raise InputError(f"`{option}`: the visits have {found} columns `{name}`. Rename them.")
-    if not found:
-        names = [str(column) for column in table.columns]
-        raise InputError(
-            f"`{option}`: the visits have no column `{name}`.{suggestion(str(name), names)} "
-            f"Their columns are {some(names)}."
-        )
-    column = table[name]
-    return column if column.dtype.kind != "O" else column.mask(column.isin([""]))
-
-
-def _name(columns: Any, otherwise: str) -> str:
-    """A column's name, or the stem that wide columns share: `Age` for `Age_W1`, `Age_W2`."""
-    if not is_list_like(columns):
-        return str(columns)
-    stems = {str(name).rstrip("0123456789.-").rsplit("_", 1)[0] for name in columns}
-    stem = stems.pop() if len(stems) == 1 else ""
-    return stem if len(stem) > 1 else otherwise
-
-
-def _stack(table: pd.DataFrame, time: Any, score: Any) -> tuple[pd.Series, np.ndarray]:
+def _stack(table: Columns, time: Any, settings: TrajectorySettings) -> tuple[pd.Series, np.ndarray]:
     """Times as given and scores as numbers, one wave under another. A long table is one wave."""
-    times, scores = as_list(time), as_list(score)
-    if is_list_like(time) != is_list_like(score) or len(times) != len(scores) or not scores:
-        raise InputError(
-            "`time` and `score` must each name one column (a long table), or be lists of equal "
-            f"length (a wide table). They give {len(times)} and {len(scores)}."
-        )
-    if is_list_like(time) and all(isinstance(each, Real) for each in times):
-        waves = [pd.Series(np.full(len(table), float(each))) for each in times]
-    else:
-        waves = [_column(table, name, "time") for name in times]
-    numbers = [
-        _numbers(_column(table, name, "score"), f"`score` column `{name}`") for name in scores
-    ]
-    return pd.concat(waves, ignore_index=True), np.concatenate(numbers)
-
-
-def _numbers(values: pd.Series, source: str) -> np.ndarray:
-    numbers = values
-    if not is_numeric_dtype(values):
-        numbers = pd.to_numeric(values.astype(str), errors="coerce")
-    floats = numbers.to_numpy(dtype=float, na_value=np.nan)
-    bad = ~np.isfinite(floats) & values.notna().to_numpy()
-    if bad.any():
-        raise InputError(
-            f"{source} holds values that are not finite numbers: "
-            f"{some(list(values[bad].unique()), 5)}. Correct them, or leave them empty."
-        )
-    return floats
-
-
-def _times(values: pd.Series, name: str) -> tuple[np.ndarray, pd.Timestamp | None]:
-    """Numbers as they are, or dates as years from the earliest, which is returned too."""
-    source = f"`time` column `{name}`"
-    kind = infer_dtype(values, skipna=True)
-    if kind.startswith("timedelta"):
-        return (pd.to_timedelta(values) / YEAR).to_numpy(dtype=float), None
-    if is_numeric_dtype(values) or not (kind.startswith("date") or _has_iso_dates(values)):
-        numbers = _numbers(values, f"{source}, which needs numbers or dates as in 2021-03-28,")
-        _refuse_packed_dates(numbers[~np.isnan(numbers)], source)
-        return numbers, None
-    dates = pd.to_datetime(values, format="ISO8601", utc=True, errors="coerce")
-    bad = dates.isna() & values.notna()
-    if not kind.startswith("date"):
-        bad |= values.notna() & ~_is_iso_date(values)
-    if bad.any():
-        raise InputError(
-            f"{source} holds dates, but also {some(list(values[bad].unique()), 5)}. "
-            "Write every date as in 2021-03-28, or leave it empty."
-        )
-    origin = dates.min()
-    return ((dates - origin) / YEAR).to_numpy(dtype=float), origin
-
-
-def _is_iso_date(values: pd.Series) -> pd.Series:
-    return values.astype(str).str.match(r"\s*\d{4}-\d\d")
-
-
-def _has_iso_dates(values: pd.Series) -> bool:
-    return bool(_is_iso_date(values).any())
-
-
-def _refuse_packed_dates(numbers: np.ndarray, source: str) -> None:
-    """20210328 reads as a number, on an axis that leaps at the end of each month and year."""
-    if len(numbers) and numbers.min() > 19000100 and numbers.max() < 21001232:
-        month, day = numbers // 100 % 100, numbers % 100
-        if np.isin(month, range(1, 13)).all() and np.isin(day, range(1, 32)).all():
+    times, option, scores = as_list(time), "scores" if settings.scores else "score", []
+    for (name, columns), limits in zip(settings.columns.items(), settings.bounds, strict=True):
+        waves = as_list(columns)
+        if is_list_like(time) != is_list_like(columns) or len(times) != len(waves) or not waves:
             raise InputError(
-                f"{source} seems to hold dates written as numbers, such as {numbers[0]:.0f}. "
-                "Write them as in 2021-03-28."
+                f"`time` and the score `{name}` must each name one column (a long table), or be "
+                f"lists of equal length (a wide table). They give {len(times)} and {len(waves)}. "
+                "Different tests go under `scores`."
             )
+        scores.append(np.concatenate([table.score(wave, option, limits) for wave in waves]))
+    if is_list_like(time) and all(isinstance(each, Real) for each in times):
+        return pd.Series(np.repeat(np.array(times, dtype=float), table.rows)), np.array(scores)
+    return pd.concat([table.time(name) for name in times], ignore_index=True), np.array(scores)
 
 
 def _reasons(
     person: np.ndarray, times: np.ndarray, scores: np.ndarray, has_traits: np.ndarray
 ) -> np.ndarray:
-    """Each row's place in REASONS. Rows without an ID have `person` −1."""
-    complete = ~np.isnan(times) & ~np.isnan(scores)
-    rows = np.flatnonzero(complete)
-    repeated = np.zeros(len(person), dtype=bool)
-    repeated[rows[1:]] = _same_visit(person[rows], times[rows]) & (np.diff(scores[rows]) == 0)
-    faults = [
-        repeated,
-        np.isnan(scores),
-        np.isnan(times),
-        ~np.isin(person, person[complete]),
-        ~np.append(has_traits, True)[person],
-        person < 0,
-    ]
+    """Each row's place in REASONS, copies aside. Rows without an ID have `person` −1."""
+    no_score, no_time = np.isnan(scores).all(axis=0), np.isnan(times)
+    has_visit = np.zeros(len(has_traits) + 1, dtype=bool)
+    has_visit[person[~no_score & ~no_time]] = True
+    no_traits = ~np.append(has_traits, True)[person]
     reason = np.zeros(len(person), dtype=int)
-    for number, fault in enumerate(faults, start=1):
-        reason[fault] = number
+    for number, fault in enumerate([no_score, no_time, ~has_visit[person], no_traits, person < 0]):
+        reason[fault] = number + 2
     return reason
 
 
-def _same_visit(person: np.ndarray, times: np.ndarray) -> np.ndarray:
-    return (np.diff(person) == 0) & (np.diff(times) == 0)
-
-
-def _refuse_conflicts(
-    ids: pd.Index, person: np.ndarray, times: np.ndarray, scores: np.ndarray
-) -> None:
-    rows = np.flatnonzero(_same_visit(person, times))
-    if len(rows):
-        lines = [f"{ids[person[row]]}: {scores[row]:g} and {scores[row + 1]:g}" for row in rows]
-        raise InputError(
-            f"Some people have different scores at the same time:\n{listing(lines, 10)}\n"
-            "Keep one row a visit (one test, or the mean of repeats), or give finer times."
-        )
+def _one_row_a_visit(
+    ids: pd.Index, person: np.ndarray, times: np.ndarray, scores: np.ndarray, names: list[str]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each visit's first row and its scores, which may be on several; and rows that are copies."""
+    is_first = np.r_[True, (np.diff(person) != 0) | (np.diff(times) != 0)]
+    firsts, visit = np.flatnonzero(is_first), np.cumsum(is_first) - 1
+    merged = np.take(scores, firsts, axis=1)
+    later = np.flatnonzero(~is_first)
+    for name, values, of_visit in zip(names, scores, merged, strict=True):
+        np.fmin.at(of_visit, visit[later], values[later])
+        if len(rows := np.flatnonzero(values > of_visit[visit])):
+            lines = [f"{ids[person[r]]}: {of_visit[visit[r]]:g} and {values[r]:g}" for r in rows]
+            raise InputError(
+                f"In `{name}`, some people have different scores at the same time:\n"
+                f"{listing(lines, 10)}\nKeep one row a visit (one test, or the mean of repeats), "
+                "or give finer times."
+            )
+    whole = np.flatnonzero((np.isnan(scores) == np.isnan(merged)[:, visit]).all(axis=0))
+    return firsts, merged, whole[1:][np.diff(visit[whole]) == 0]
 
 
 def _refuse_outside(
@@ -268,6 +199,17 @@ def _left_out_notes(left_out: pd.DataFrame) -> list[str]:
         subject = f"1 {unit} was" if count == 1 else f"{count:,} {units} were"
         notes.append(f"{subject} left out: {cause}.")
     return notes
+
+
+def _lacking_notes(person: np.ndarray, scores: np.ndarray, names: list[str]) -> list[str]:
+    firsts = np.flatnonzero(np.r_[True, np.diff(person) > 0])
+    lacking = np.logical_and.reduceat(np.isnan(scores), firsts, axis=1).sum(axis=1)
+    return [
+        f"{count:,} of {len(firsts):,} people never had `{name}`, so their group rests on the "
+        "other scores."
+        for name, count in zip(names, lacking, strict=True)
+        if count
+    ]
 
 
 def _entry_notes(person: np.ndarray, years: np.ndarray) -> list[str]:
