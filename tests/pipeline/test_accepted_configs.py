@@ -55,7 +55,7 @@ CHANGES = st.one_of(
     for key, own in keys.items()
 )
 # The one kind of refusal that only a job can give: the data do not bear the model.
-ABOUT_THE_DATA = r"The data do not support|Correct the limits"
+ABOUT_THE_DATA = r"The data do not support"
 
 
 def study(folder):

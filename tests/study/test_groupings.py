@@ -99,11 +99,12 @@ def test_membership_predictors_may_be_in_the_participants_table(tmp_path, cohort
 
 
 def test_a_refused_fit_leaves_no_groups(tmp_path, cohort):
-    cohort.visits.to_csv(tmp_path / "v.csv", index=False)
+    means = cohort.visits.groupby("participant_id")["memory"].transform("mean")
+    cohort.visits.assign(top=means > means.median()).to_csv(tmp_path / "v.csv", index=False)
     model = {"table": "v.csv", "time": "years", "score": "memory"}
     groups_of(tmp_path, trajectory=model)
-    with pytest.raises(InputError, match=r"v\.csv, grouping `g`.*30"):
-        groups_of(tmp_path, trajectory=model | {"limits": [None, 30]})
+    with pytest.raises(InputError, match=r"v\.csv, grouping `g`.*rules a group"):
+        groups_of(tmp_path, trajectory=model | {"membership": "top"})
     assert not (tmp_path / "results/groups").exists()
 
 

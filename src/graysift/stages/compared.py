@@ -11,7 +11,7 @@ from graysift.study.labels import match_label, predictor
 from graysift.study.layout import folded
 
 if TYPE_CHECKING:
-    from pandas import DataFrame, Index
+    from pandas import DataFrame, Index, Series
 
     from graysift.study.config import ComparisonConfig
     from graysift.study.study import Study
@@ -22,6 +22,9 @@ class Compared(Order):
 
     grouping: str
     groups: list[str]
+    """All that the grouping may have. With `groups: auto`, only the fit tells which it has."""
+    named: list[str]
+    """Those that the comparison names."""
     people: list[str]
     covariates: dict[str, list[float | str | None]]
     icv_covariate: bool
@@ -47,15 +50,29 @@ class Compared(Order):
         covariates = by_person(self.covariates)
         if self.icv_covariate:
             covariates["icv_ml"] = scans["icv_ml"]
-        groups = self.assignments(job)["group"].reindex(measured)
         return {
-            "groups": groups.astype(pd.CategoricalDtype(self.groups)),
+            "groups": self._groups(job).reindex(measured),
             "covariates": covariates if len(covariates.columns) else None,
             "blocks": by_person(self.blocks).iloc[:, 0] if self.blocks else None,
             "where": by_person({"where": self.where})["where"],
             "flagged": scans["status"] == "flagged",
             "as_given": True,  # The config's readers have checked them, and know its `missing`.
         }
+
+    def _groups(self, job: Job) -> "Series":
+        import pandas as pd
+
+        assignments = self.assignments(job)
+        names = [
+            name.removeprefix("posterior_") for name in assignments.filter(regex="^posterior_")
+        ]
+        if names and (absent := [name for name in self.named if name not in names]):
+            raise InputError(
+                f"`groups: auto` gave `{self.grouping}` the groups {some(names)}, so it has no "
+                f"`{absent[0]}`. Name the groups that it has, or set `groups` to a number. "
+                f"groups/{self.grouping}/models.tsv compares the models."
+            )
+        return assignments["group"].astype(pd.CategoricalDtype(names or self.groups))
 
 
 @contextmanager
@@ -92,6 +109,7 @@ def plan(study: "Study", name: str, groups: Sequence[str]) -> Compared:
     return Compared(
         grouping=comparison.grouping,
         groups=list(groups),
+        named=[comparison.reference, *comparison.directions],
         people=study.ids,
         covariates=covariates,
         icv_covariate=columns != comparison.covariates,
