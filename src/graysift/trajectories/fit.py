@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from graysift.errors import InputError
 from graysift.trajectories import choice, notes, tables
@@ -23,6 +23,8 @@ from graysift.trajectories.visits import Visits, read_visits
 Waves = str | Sequence[str | None]
 Degree = int | Sequence[int]
 Ends = Sequence[float | None] | None
+
+_LIBRARIES = ThreadpoolController()  # found once, as the search for them is slow
 
 
 def fit_trajectories(
@@ -111,7 +113,7 @@ def fit_trajectories(
         seed=seed,
     )
     # BLAS rounds differently on different numbers of threads.
-    with threadpool_limits(1, user_api="blas"):
+    with _LIBRARIES.limit(limits=1, user_api="blas"):
         usable = read_visits(Columns(visits, as_given), subject, time, settings)
         estimates = _estimate(usable, settings, threads or os.cpu_count() or 1)
         return _summarise(estimates, usable, settings)

@@ -122,10 +122,11 @@ def models_table(estimates: dict[int, Estimate | str], chosen: int) -> pd.DataFr
             }
         reason = estimate if isinstance(estimate, str) else None
         rows.append(row | {"chosen": groups == chosen, "reason": reason})
-    fullest = max(rows, key=len)
-    table = pd.DataFrame(rows, columns=list(fullest))
-    counts = dict.fromkeys(["parameters", "starts", "starts_at_best"], "Int64")
-    return table.astype(counts | {"adequate": "boolean"})
+    kinds = dict.fromkeys(["parameters", "starts", "starts_at_best"], "Int64")
+    columns = {key: [row.get(key) for row in rows] for key in max(rows, key=len)}
+    for key, kind in (kinds | {"adequate": "boolean"}).items():
+        columns[key] = pd.array(columns[key], dtype=kind)
+    return pd.DataFrame(columns)
 
 
 Row = tuple[str, str | None, str | None, str, float, np.ndarray]
