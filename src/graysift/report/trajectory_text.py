@@ -106,7 +106,8 @@ def _automatic_choice(models: pd.DataFrame) -> Iterator[str]:
     yield (
         "The number of groups was that with the lowest BIC among the models in which every group "
         f"had a share of at least {SMALL_SHARE:.0%}, a mean posterior probability above "
-        f"{ADEQUATE_POSTERIOR} and odds of correct classification of at least {ADEQUATE_ODDS:g}."
+        f"{ADEQUATE_POSTERIOR} and odds of correct classification of at least {ADEQUATE_ODDS:g} "
+        "(Nagin, 2005)."
     )
     if len(failed := models["groups"][models["bic"].isna()]):
         yield f"No model with {listed(failed)} groups could be fitted."

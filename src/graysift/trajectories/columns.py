@@ -23,7 +23,7 @@ class Columns:
         if not isinstance(table, pd.DataFrame):
             raise InputError(f"`visits` must be a pandas DataFrame, not a {type(table).__name__}.")
         self.rows, self._table = len(table), table
-        self._trusted = list(table.columns) if as_given is True else as_list(as_given or [])
+        self._trusted = list(table) * as_given if isinstance(as_given, bool) else as_list(as_given)
 
     def get(self, name: Any, option: str) -> pd.Series:
         found = list(self._table.columns).count(name)
