@@ -21,7 +21,7 @@ def automatic_number(groups, seeds=range(1000, 1025)):
     print(f"{groups} groups: `auto` is right in {right} of {len(seeds)} cohorts")
 
 
-def limits_with_a_random_intercept(seeds=range(100, 300)):
+def limits_with_a_random_intercept(seeds=range(100, 1100)):
     """500 people in two groups, with a quarter of the scores at the ceiling."""
     curves, shares = [[24.0, -1.5], [29.0, 0.1]], [0.3, 0.7]
     model = {"groups": 2, "degree": 1, "limits": (12, 30), "random_intercept": True, "starts": 3}

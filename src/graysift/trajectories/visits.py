@@ -10,7 +10,7 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from graysift import limits as size_limits
-from graysift.errors import InputError, listing
+from graysift.errors import InputError, listing, some
 from graysift.settings import as_list
 from graysift.trajectories.columns import Columns, as_times
 from graysift.trajectories.membership import design_matrix, values_by_person
@@ -67,9 +67,11 @@ def read_visits(table: Columns, subject: str, time: Any, settings: TrajectorySet
     reason = _reasons(person, times, scores, traits.notna().all(axis=1).to_numpy())
     used = np.flatnonzero(reason == 0)
     if not len(used):
+        needed = {label: times, **dict(zip(names, scores, strict=True)), **traits}
+        empty = [f"`{name}`" for name, values in needed.items() if pd.isna(values).all()]
         raise InputError(
             "No visit has an ID, a time, a score and every membership predictor. "
-            "Check the columns named by `subject`, `time`, `score` and `membership`."
+            f"Check {some(empty) + ', where all is missing' if empty else 'those columns'}."
         )
     firsts, merged, copies = _one_row_a_visit(
         ids, person[used], times[used], scores[:, used], names
