@@ -1,6 +1,5 @@
 """An anonymous report names nobody, wherever in a study the IDs are."""
 
-import base64
 import re
 
 import numpy as np
@@ -95,6 +94,11 @@ def study_full_of_ids(folder, style, places, spell):
     return everyone
 
 
+def pictures(folder):
+    """The first word of each picture's description."""
+    return set(re.findall(r'<img [^>]*alt="(\w+)', source(folder)))
+
+
 def letters(text):
     return re.sub(r"[\W_]", "", text.casefold())
 
@@ -116,9 +120,7 @@ def test_no_id_reaches_an_anonymous_report(tmp_path_factory, style, places, shou
     assert [person for person in ids if letters(person) in text] == []
     assert folder.name not in page
     if places & {"names", "group names"} or ("labels" in places and "levels" not in places):
-        drawn = [path.read_bytes() for path in (folder / "results").rglob("*.png")]
-        assert drawn
-        assert not any(base64.b64encode(png).decode() in page for png in drawn)
+        assert pictures(folder) <= {"Deviations"}  # The heat map has no text in it.
 
 
 def test_no_id_in_an_atlas_or_a_path_reaches_it(tmp_path):
@@ -131,7 +133,8 @@ def test_no_id_in_an_atlas_or_a_path_reaches_it(tmp_path):
     run_here(config)
     assert "a file that cannot be read: 1" in source(tmp_path, "methods.txt")
     assert re.search(r"in the space of \[ID \d\]", source(tmp_path, "methods.txt"))
-    assert not re.search(r"sub-?00|\.nii|data:image/png[^>]*brain", source(tmp_path))
+    assert not re.search(r"sub-?00|\.nii", source(tmp_path))
+    assert pictures(tmp_path) <= {"Deviations"}
 
 
 def test_numbers_that_are_also_ids_stay_codes(tmp_path):
@@ -144,6 +147,7 @@ def test_numbers_that_are_also_ids_stay_codes(tmp_path):
     edit_table(tmp_path / "measures.tsv", numbered)
     run_here(config)
     assert "Only people with dem = 1 were included." in source(tmp_path, "methods.txt")
+    assert "Each" in pictures(tmp_path)
     assert "site: 2, n (%)" in words(tmp_path, 'id="people"')
 
 

@@ -11,7 +11,7 @@ from graysift.imaging.sources import AtlasSource
 from graysift.report import cautions, results
 from graysift.report.places import places
 from graysift.stages import boxplots
-from tests.report.conftest import GROUPS, REGIONS
+from tests.report.conftest import GROUPS
 from tests.report.pages import edit_table, source, with_comparison, words
 from tests.studies import read, run_here, table_study
 
@@ -34,13 +34,16 @@ def test_a_subset_is_counted_and_a_whole_group_is_measured(four_groups, name):
 def test_findings_after_the_fifth_have_their_own_line_and_shift_function(four_groups):
     assert len(re.findall(r"p = 0\.\d+", words(four_groups))) == 8
     assert "And 3 more." in source(four_groups, "summary.txt")
-    assert source(four_groups).count('<figure class="shift">') == 8
+    assert source(four_groups).count("shift function of") == 2
+    assert source(four_groups).count("and the shift function") == 6
+    assert len(list(four_groups.glob("results/figures/stages/findings/*.png"))) == 8
 
 
 def test_a_shift_function_is_drawn_where_its_table_puts_it(four_groups):
     table = read(four_groups / "results/rankings/stages/shift_functions.tsv")
-    table = table[(table["region"] == REGIONS[0]) & (table["group"] == GROUPS[3])]
-    svg = source(four_groups).split("shift function of Left entorhinal")[1].split("</svg>")[0]
+    card = source(four_groups).rpartition('class="card"')[2]
+    region, svg = re.search(r'value="([^"]+)".*?<svg(.*?)</svg>', card, re.DOTALL).groups()
+    table = table[(table["region"] == region) & (table["group"] == GROUPS[2])]
     ticks = re.findall(r'y="([\d.]+)" dy[^>]*>([^<]+)', svg.replace("−", "-"))
     to_sds = np.poly1d(np.polyfit(*np.array(ticks, float).T, 1))
     band, line = (
@@ -114,6 +117,13 @@ def test_each_kind_of_comparison(tmp_path, settings, expected, not_in_methods):
     assert not re.search(r"\b(nan|None)\b", words(tmp_path, end="<script"))
 
 
+def test_nothing_is_painted_on_a_brain_without_a_test(tmp_path):
+    config = table_study(tmp_path, regions=["Left-Amygdala", "Left-Caudate"])
+    for permutations in (199, 0):
+        run_here(with_comparison(config, permutations=permutations))
+        assert ("On the brain" in source(tmp_path)) == bool(permutations)
+
+
 def test_a_finding_gives_its_p_without_the_flagged(untidy):
     best = read(untidy / "results/rankings/atrophy/regions.tsv").iloc[0]
     shown = re.search(r"Amygdala .*?p = ([\d.]+) ([\d.]+) without fl", words(untidy))
@@ -164,4 +174,4 @@ def test_a_wide_table_has_rows_for_its_best_regions_only(tmp_path, monkeypatch):
     run_here(table_study(tmp_path))
     assert "These are the best 2 of 3 regions" in words(tmp_path, "<h3>Ranking")
     assert source(tmp_path).count('"plot":') == 2
-    assert [path.name for path in tmp_path.glob("results/figures/*/*/*")] == ["Amygdala.png"]
+    assert [path.name for path in tmp_path.glob("results/figures/*/boxplots/*")] == ["Amygdala.png"]

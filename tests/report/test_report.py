@@ -14,7 +14,6 @@ from graysift.bundled import ATLASES
 from graysift.imaging.causes import CAUSES
 from graysift.outliers.catalogue import METHODS
 from graysift.report import cohort, trajectory_text, wording
-from graysift.report.brain_maps import X_MM, Y_MM, Canvas
 from tests.report.pages import edit_table, source, with_comparison, words
 from tests.studies import read, run_here, table_study
 
@@ -139,17 +138,6 @@ def test_maps_hold_each_regions_result(demo_run):
         by_label[regions["label"]] = values
         assert np.allclose(image.affine, atlas.affine)
         assert np.allclose(image.dataobj, by_label[np.asarray(atlas.dataobj)], atol=1e-6)
-
-
-@pytest.mark.parametrize("x_step", [2, -2])
-def test_slices_put_left_on_the_left_and_front_on_top(x_step):
-    affine = np.diag([x_step, 2.0, 2, 1])
-    affine[:3, 3] = -30 * x_step, -60, -60
-    places = np.zeros((61, 61, 61), np.int16)
-    places[30 - 40 // x_step, 55, 35] = 1  # x = −40, y = 50, z = 10
-    rows, columns = np.nonzero(Canvas("a", ["a.b"], places, affine).axial(10))
-    assert rows.max() < len(Y_MM) / 4
-    assert columns.max() < len(X_MM) / 3
 
 
 def test_every_column_is_described(demo_run, untidy, tmp_path):

@@ -13,7 +13,10 @@ rule write_report:
         clusters=each("voxel_plots", *rules.draw_clusters.output),
     output:
         report=report(
-            out("report.html", beside=["maps/*.nii.gz", "figures/*/brain_maps.*"]),
+            out(
+                "report.html",
+                beside=["maps/*.nii.gz", "figures/*/brain_maps.*", "figures/*/findings/*"],
+            ),
             category="Report",
         ),
         summary=out("summary.txt"),

@@ -166,4 +166,7 @@ def _reference_model(comparison: ComparisonResults) -> Iterator[str]:
             f"{'; '.join(terms)}."
         )
     if outside := comparison.outside_reference["participant_id"].nunique():
-        yield f"The reference group did not cover the covariates or the block of {people(outside)}."
+        yield (
+            f"The reference group did not cover the covariates or the block of {people(outside)}; "
+            "any of a block or category that it lacked counted in the test, but not in the sizes."
+        )

@@ -61,8 +61,7 @@ def story(comparison: ComparisonResults) -> Story:
             "rewards skew. That order is no evidence of a difference."
         )
         return Story("Nothing was tested for significance.", detail, [], [])
-    subsets_first = sorted(comparison.places, key=lambda at: _kind(comparison, at) != "subset")
-    places = [_line(comparison, regions) for regions in subsets_first]
+    places = [_line(comparison, regions) for regions in places_in_order(comparison)]
     if count := len(comparison.findings):
         verb = "differs" if count == 1 else "differ"
         claim = f"{count:,} of {counted(len(tested), 'region')} {verb}."
@@ -71,6 +70,11 @@ def story(comparison: ComparisonResults) -> Story:
         claim = "No single region differs clearly." if further else "No finding."
         detail = _why_none(comparison)
     return Story(claim, detail, further, places, _needing_flagged(comparison))
+
+
+def places_in_order(comparison: ComparisonResults) -> list[list[str]]:
+    """Subsets first, and otherwise as they rank."""
+    return sorted(comparison.places, key=lambda place: _kind(comparison, place) != "subset")
 
 
 def summary(comparison: ComparisonResults, most: int = HEADLINES) -> list[str]:

@@ -3,11 +3,13 @@
 import base64
 import hashlib
 from collections.abc import Mapping
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from PIL import Image
 
 from graysift import __version__
 from graysift.outliers.catalogue import METHODS
@@ -80,8 +82,12 @@ def _environment() -> Environment:
     return environment
 
 
-def _png_address(png: bytes) -> str:
-    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
+def _png_address(png: bytes, width: int = 1800) -> str:
+    """At most `width` pixels wide and in 256 colours, a figure takes a third of the space."""
+    picture, small = Image.open(BytesIO(png)).convert("RGB"), BytesIO()
+    picture.thumbnail((width, picture.height))
+    picture.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(small, "png")
+    return f"data:image/png;base64,{base64.b64encode(small.getvalue()).decode()}"
 
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from graysift.outliers.methods import NAMES
 from graysift.report.panels import TITLES, Sample, Scale, boxes, slots
+from graysift.report.units import readable_unit
 
 POINTS_IN_ALL = 600_000
 FEWEST_POINTS, MOST_POINTS = 10, 300
@@ -30,13 +31,14 @@ def plots(sample: Sample, units: Mapping[str, str], comparisons: int) -> dict[st
     for place, region in enumerate(sample.regions):
         if region not in units:
             continue
-        scale = Scale.of(sample.values[place])
+        factor, unit = readable_unit(units[region])
+        scale = Scale.of(factor * sample.values[place])
         heights = _heights(scale, [value for value, _ in scale.ticks])
         found[region] = {
-            "unit": units[region],
+            "unit": unit,
             "ticks": [[at, text] for at, (_, text) in zip(heights, scale.ticks, strict=True)],
             "boxes": [
-                [box.n, _heights(scale, box.five), _heights(scale, box.points)]
+                [box.n, *(_heights(scale, np.multiply(factor, v)) for v in (box.five, box.points))]
                 for box in boxes(sample, places, place, most_points)
             ],
         }

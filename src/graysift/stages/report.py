@@ -42,7 +42,7 @@ def plan(study: "Study", groups: dict[str, list[str]]) -> WriteReport:
     return WriteReport(
         config=config.model_dump(mode="json"),
         groups=groups,
-        atlases=Atlases(named=config.atlases if config.images else {}),
+        atlases=Atlases(named=config.atlases),
         participants=study.ids,
         excluded=sorted(study.excluded),
         characteristics=characteristics,

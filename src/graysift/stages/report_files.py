@@ -1,24 +1,35 @@
-"""Write report.html, and beside it the maps, the summary, the methods text and columns.tsv."""
+"""Write report.html, and beside it the figures, maps, summary, methods text and columns.tsv."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import deflate
 
-from graysift.report import findings, methods_text, page
+from graysift.imaging.sources import AtlasSource
+from graysift.report import brain_maps, findings, methods_text, page
 from graysift.report.anonymity import anonymous
-from graysift.report.results import Results
-from graysift.stages.job import Job
+from graysift.report.comparison_figures import ComparisonFigures
+from graysift.report.figure import Figure
+from graysift.report.parcellations import atlas_parcellation
+from graysift.report.results import ComparisonResults
+from graysift.stages.job import Job, file_names
 from graysift.stages.report_results import read_results
 
 if TYPE_CHECKING:
     from graysift.stages.report import WriteReport
 
+MOST_FIGURES = 20
+"""Findings of a comparison that get a figure."""
+
 
 def write(job: Job, order: "WriteReport") -> None:
-    results = read_results(job, order)
-    for name, figures in _write_maps(job, order, results).items():
-        results.comparisons[name] = replace(results.comparisons[name], figures=figures)
+    results, atlases = read_results(job, order), order.atlases.sources(job)
+    for name, comparison in results.comparisons.items():
+        if len(comparison.tested):
+            _write_maps(job, comparison, atlases if results.config["images"] else [])
+            formats = results.config["figures"]["formats"]
+            results.comparisons[name] = _with_figures(job, comparison, atlases, formats)
     if not results.identifiers:
         results = anonymous(results, order.columns)
     methods = methods_text.methods_sections(results)
@@ -32,27 +43,33 @@ def write(job: Job, order: "WriteReport") -> None:
         job.create(name).write_text(text, encoding="utf-8")
 
 
-def _write_maps(job: Job, order: "WriteReport", results: Results) -> dict[str, dict[str, bytes]]:
-    """Write each comparison's NIfTI maps and slices, and return the slices as PNG files."""
-    shared = [source for source in order.atlases.sources(job) if source.image]
-    comparisons = [each for each in results.comparisons.values() if len(each.tested)]
-    if not shared or not comparisons or results.regions is None:
-        return {}
-    from graysift.report.brain_maps import Canvas, evidence_figure, quantities
+def _write_maps(job: Job, comparison: ComparisonResults, atlases: Sequence[AtlasSource]) -> None:
+    for source in (each for each in atlases if each.image):
+        for quantity, values in brain_maps.quantities(comparison).items():
+            image = brain_maps.painted(atlas_parcellation(source), values)
+            path = job.create(f"maps/{comparison.name}/{source.name}_{quantity}.nii.gz")
+            # libdeflate takes a fraction of the time of nibabel's own gzip.
+            path.write_bytes(deflate.gzip_compress(image.to_bytes(), 2))
 
-    regions = results.regions
-    canvases = [Canvas.of(each, regions.index[regions["atlas"] == each.name]) for each in shared]
-    pictures = {}
-    for comparison in comparisons:
-        for quantity, values in quantities(comparison).items():
-            for canvas in canvases:
-                # libdeflate takes a fraction of the time of nibabel's own gzip.
-                packed = deflate.gzip_compress(canvas.image(values).to_bytes(), 2)
-                name = f"maps/{comparison.name}/{canvas.name}_{quantity}.nii.gz"
-                job.create(name).write_bytes(packed)
-        figure = evidence_figure(comparison, canvases, regions["z"])
-        stem = f"figures/{comparison.name}/brain_maps"
-        for ending in results.config["figures"]["formats"]:
-            figure.savefig(job.create(f"{stem}.{ending}"))
-        pictures[comparison.name] = {"brain_maps": job.create(f"{stem}.png").read_bytes()}
-    return pictures
+
+def _with_figures(
+    job: Job, found: ComparisonResults, atlases: Sequence[AtlasSource], formats: Sequence[str]
+) -> ComparisonResults:
+    """Write the figures of the brain and of the findings, and keep them for the page."""
+
+    def saved(figure: Figure, name: str) -> bytes:
+        for ending in formats:
+            figure.savefig(job.create(f"figures/{found.name}/{name}.{ending}"))
+        return job.create(f"figures/{found.name}/{name}.png").read_bytes()
+
+    tables = found.regions, found.effects, found.shift_functions
+    draw = ComparisonFigures(found.sample, *tables, found.units, found.colours, atlases)
+    brains = {}
+    if figure := draw.brain():
+        brains["brain_maps"] = saved(figure, "brain_maps")
+        if small := draw.brain(small=True):
+            brains["brain"] = small.png()
+    leading = [place[0] for place in findings.places_in_order(found)]
+    regions = list(dict.fromkeys([*leading, *found.findings.index]))[:MOST_FIGURES]
+    own = {r: saved(draw.finding(r), f"findings/{name}") for r, name in file_names(regions).items()}
+    return replace(found, figures=brains, finding_figures=own)

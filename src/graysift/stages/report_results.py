@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 
 def read_results(job: Job, order: "WriteReport") -> Results:
-    config, sources = order.config, order.atlases.sources(job)
+    config = order.config
     scans = regions = steps = None
     if config["images"] or config["measures"]:
         scans = read_tsv(job.output / "qc/scans.tsv").set_index("participant_id")
@@ -47,11 +47,16 @@ def read_results(job: Job, order: "WriteReport") -> Results:
         steps=steps,
         groupings={name: _grouping(job, order, name) for name in config["groupings"]},
         comparisons={},
-        checksums={source.name: _checksums(source) for source in sources},
+        checksums={source.name: _checksums(source) for source in _measured_in(job, order)},
     )
     for name in config["comparisons"]:
         results.comparisons[name] = _comparison(job, order, results, name)
     return results
+
+
+def _measured_in(job: Job, order: "WriteReport") -> list[AtlasSource]:
+    """A study of tables may name atlases too, but only to draw on."""
+    return order.atlases.sources(job) if order.config["images"] else []
 
 
 def _grouping(job: Job, order: "WriteReport", name: str) -> GroupingResults:
@@ -106,7 +111,7 @@ def _comparison(job: Job, order: "WriteReport", results: Results, name: str) -> 
         left_out=table("left_out"),
         outside_reference=table("outside_reference", "covariate"),
         deviations=Matrix.read(folder / "deviations.tsv", best).frame()[best],
-        places=_places(regions[regions["finding"]], results, order.atlases.sources(job)),
+        places=_places(regions[regions["finding"]], results, _measured_in(job, order)),
         figures={},
         finding_figures={},
         parts={
