@@ -160,7 +160,9 @@ def test_every_column_is_described(demo_run, untidy, tmp_path):
             patterns = patterns.replace("<region>", r"(aal\.|brodmann\.|[A-Z]).*")
             columns = read(path).columns
             assert [c for c in columns if not re.fullmatch(patterns, c)] == [], table
-    assert seen == set(described["table"]) - {"columns.tsv"}
+    # The demo tests no voxels; tests/voxels checks those tables.
+    elsewhere = described["table"].str.contains("^voxels/|clusters|^columns")
+    assert seen == set(described["table"][~elsewhere])
 
 
 @given(st.floats(1e-6, 1))
