@@ -132,7 +132,9 @@ def test_printing_keeps_every_match_and_every_column(browser, demo_run, four_gro
         page.emulate_media(media="print")
         assert len(ranked(page)) == 30
         assert overflowing(page, "html, .scroll, td") == []
-        # Chromium repeats a table's headings on each sheet, unless they stick.
+        # Chromium repeats a table's headings on each sheet, unless they stick or are buttons.
+        expect(page.locator(".ranking th button").first).to_have_css("display", "contents")
+        expect(page.locator("#answers .line").last).to_be_visible()
         expect(page.locator(".ranking th").first).to_have_css("position", "static")
 
 

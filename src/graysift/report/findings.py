@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -20,6 +20,7 @@ _KINDS = {
     "subset": "a subset lies apart",
     "whole group": "the whole group moved",
     "wider spread": "the spread is wider",
+    "reference": "the subset is the reference group's",
     "unclear": "it is unclear who moved",
 }
 
@@ -28,15 +29,10 @@ _KINDS = {
 class Story:
     claim: str
     detail: str
-    further: list[Line]
-    """Patterns and clusters."""
-    places: list[Line]
+    lines: dict[str, list[Line]] = field(default_factory=dict)
+    """The findings by kind: "region", "pattern" and so on. A kind with none is absent."""
     aside: str = ""
     """What survives correction, and is no finding all the same."""
-
-    @property
-    def found(self) -> bool:
-        return bool(self.further or self.places)
 
 
 def contrast(comparison: ComparisonResults) -> str:
@@ -54,22 +50,24 @@ def story(comparison: ComparisonResults) -> Story:
     tested, further = comparison.tested, further_lines(comparison)
     if tested.empty:
         reason = comparison.regions["reason"].mode().iloc[0]
-        return Story("No region could be tested.", f"The reason: {reason}.", further, [])
+        return Story("No region could be tested.", f"The reason: {reason}.", further)
     if not comparison.permuted:
         detail = (
             "With no permutations the regions are in the order of the raw statistic, which also "
             "rewards skew. That order is no evidence of a difference."
         )
-        return Story("Nothing was tested for significance.", detail, [], [])
+        return Story("Nothing was tested for significance.", detail)
+    others = listed(counted(len(lines), kind) for kind, lines in further.items())
+    aside, count = _needing_flagged(comparison), len(comparison.findings)
+    if not count:
+        claim = f"{others}, but no single region." if further else "No finding."
+        return Story(claim, _why_none(comparison), further, aside)
+    claim = (
+        f"{count:,} of {counted(len(tested), 'region')} {'differs' if count == 1 else 'differ'}."
+    )
+    detail = _tally(comparison) + (f" Also found: {others}." if further else "")
     places = [_line(comparison, regions) for regions in places_in_order(comparison)]
-    if count := len(comparison.findings):
-        verb = "differs" if count == 1 else "differ"
-        claim = f"{count:,} of {counted(len(tested), 'region')} {verb}."
-        detail = _tally(comparison)
-    else:
-        claim = "No single region differs clearly." if further else "No finding."
-        detail = _why_none(comparison)
-    return Story(claim, detail, further, places, _needing_flagged(comparison))
+    return Story(claim, detail, {"region": places} | further, aside)
 
 
 def places_in_order(comparison: ComparisonResults) -> list[list[str]]:
@@ -81,7 +79,7 @@ def summary(comparison: ComparisonResults, most: int = HEADLINES) -> list[str]:
     """A comparison's findings as a few plain lines: the claim, and then one line a finding."""
     told = story(comparison)
     lines = [f"{told.claim} {told.detail}"]
-    for found in (told.further, told.places):
+    for found in told.lines.values():
         lines += [f"{each.subject}: {each.statement}; {_p_values(each)}." for each in found[:most]]
         lines += [f"And {len(found) - most:,} more."] if len(found) > most else []
     return [*lines, told.aside] if told.aside else lines
@@ -138,7 +136,9 @@ def _p_values(line: Line) -> str:
 
 def _kind(comparison: ComparisonResults, place: list[str]) -> str:
     """A place's verdict. Of several groups' verdicts, the clearest counts."""
-    return min(map(verdict, carriers(comparison, place[0])), key=list(_KINDS).index)
+    effects = carriers(comparison, place[0])
+    kinds = ("reference" if each["subset_in_reference"] else verdict(each) for each in effects)
+    return min(kinds, key=list(_KINDS).index)
 
 
 def _tally(comparison: ComparisonResults) -> str:

@@ -16,10 +16,15 @@ from graysift.report.results import ComparisonResults
 STAGES: dict[str, ModuleType] = {"voxels": voxel_text}
 
 
-def further_lines(comparison: ComparisonResults) -> list[Line]:
-    parts = comparison.parts.items()
-    lines = [line for stage, part in parts for line in STAGES[stage].lines(comparison, part)]
-    return lines if comparison.flagged else [replace(x, p_fwer_unflagged=math.nan) for x in lines]
+def further_lines(comparison: ComparisonResults) -> dict[str, list[Line]]:
+    """The findings of each stage that has some, by what one of them is called."""
+    nouns, found = {"patterns": "pattern", "voxels": "voxel cluster"}, {}
+    for stage, part in comparison.parts.items():
+        lines = STAGES[stage].lines(comparison, part)
+        if not comparison.flagged:
+            lines = [replace(line, p_fwer_unflagged=math.nan) for line in lines]
+        found |= {nouns[stage]: lines} if lines else {}
+    return found
 
 
 def further_methods(comparison: ComparisonResults) -> Iterator[str]:
