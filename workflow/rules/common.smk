@@ -27,6 +27,11 @@ def groups_of_comparison(wildcards):
     return session.path(f"groups/{grouping}/assignments.tsv")
 
 
+def group_list_of_comparison(wildcards):
+    grouping = session.outline["groupings"][wildcards.comparison]
+    return session.path(f"groups/{grouping}/groups.tsv")
+
+
 onsuccess:
     session.finish(succeeded=True)
 

@@ -3,6 +3,7 @@ rule draw_boxplots:
     input:
         order=order("boxplots/{comparison}"),
         sample=out(".graysift/samples/{comparison}.npz"),
+        groups=group_list_of_comparison,
         ranked=out("rankings/{comparison}/regions.tsv"),
         regions=out("volumes/regions.tsv"),
     output:

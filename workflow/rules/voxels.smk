@@ -32,6 +32,7 @@ rule draw_clusters:
         clusters=out("voxels/{comparison}/clusters.tsv"),
         people=out("voxels/{comparison}/people.tsv"),
         shapes=out(".graysift/clusters/{comparison}.npz"),
+        groups=group_list_of_comparison,
         regions=out("volumes/regions.tsv"),
     output:
         listing=out("figures/{comparison}/clusters.tsv", beside=["figures/{comparison}/voxels/*"]),

@@ -140,7 +140,7 @@ class Plan:
                         f"`groupings:` there are: {some(list(config.groupings)) or 'none'}.",
                     )
         with collect():
-            self.add("all", report.plan(study, groups), *self.jobs)
+            self.add("all", report.plan(study), *self.jobs)
 
     def _plan_volumes(self) -> None:
         study, config, collect = self.study, self.study.config, self.study.problems.collect
@@ -171,7 +171,7 @@ class Plan:
         rank = self.add(name, order, *self.of("normalise"), grouping)
         boxplots = DrawBoxplots(
             formats=config.figures.formats,
-            groups=groups,
+            grouping=comparison.grouping,
             adjusted_for=[*comparison.covariates, *filter(None, [comparison.blocks])],
             icv_method=config.icv.method or "none",
         )

@@ -12,17 +12,15 @@ BEST_OF_WIDE = 200
 class DrawBoxplots(Order):
     doing = "Drew boxplots"
     formats: Sequence[str]
-    groups: list[str]
-    """All of the grouping's, which fixes their colours."""
+    grouping: str
     adjusted_for: list[str]
     icv_method: str
 
     def run(self, job: Job) -> None:
         from graysift.progress import track
         from graysift.report.boxplots import BoxplotFigure
-        from graysift.report.palette import group_colours
         from graysift.report.wording import result_line
-        from graysift.stages.sample import load_sample, value_labels
+        from graysift.stages.sample import colours_of, load_sample, value_labels
         from graysift.stages.tsv import read_tsv, write_tsv
 
         sample = load_sample(job.output, job.name)
@@ -30,7 +28,7 @@ class DrawBoxplots(Order):
         results = results.head(BEST_OF_WIDE) if len(results) > WIDE else results
         lines = {region: result_line(row) for region, row in results.to_dict("index").items()}
         units = value_labels(job.output, self.adjusted_for, self.icv_method)
-        figure = BoxplotFigure(sample, group_colours(self.groups, sample.groups[0]))
+        figure = BoxplotFigure(sample, colours_of(job.output, self.grouping, sample.groups[0]))
         places = {region: place for place, region in enumerate(sample.regions) if region in lines}
         names = file_names(list(places))
         for region, place in track(list(places.items()), f"Drawing {job.name}"):

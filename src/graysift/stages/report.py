@@ -20,7 +20,6 @@ _USUAL_CHARACTERISTICS = re.compile(r"age|sex|gender|educ(ation)?(_\w+)?", re.IG
 class WriteReport(Order):
     doing = "Wrote the report"
     config: dict[str, Any]
-    groups: dict[str, list[str]]
     atlases: Atlases
     participants: list[str]
     excluded: list[str]
@@ -37,11 +36,10 @@ class WriteReport(Order):
         write(job, self)
 
 
-def plan(study: "Study", groups: dict[str, list[str]]) -> WriteReport:
+def plan(study: "Study") -> WriteReport:
     config, characteristics = study.config, _characteristics(study)
     return WriteReport(
         config=config.model_dump(mode="json"),
-        groups=groups,
         atlases=Atlases(named=config.atlases),
         participants=study.ids,
         excluded=sorted(study.excluded),

@@ -13,7 +13,6 @@ from graysift.imaging.sources import AtlasSource, files_of
 from graysift.imaging.steps import Steps
 from graysift.outliers.methods import TOP
 from graysift.report.further import STAGES
-from graysift.report.palette import group_colours
 from graysift.report.places import places
 from graysift.report.results import (
     ComparisonResults,
@@ -23,7 +22,7 @@ from graysift.report.results import (
     TrajectoryResults,
 )
 from graysift.stages.job import Job
-from graysift.stages.sample import load_sample, value_labels
+from graysift.stages.sample import colours_of, load_sample, value_labels
 from graysift.stages.tsv import Matrix, read_tsv
 
 if TYPE_CHECKING:
@@ -91,7 +90,7 @@ def _comparison(job: Job, order: "WriteReport", results: Results, name: str) -> 
     regions = table("regions", "verdict_group").set_index("region")
     best = list(regions.index[regions["statistic"].notna()][:TOP])
     sample = load_sample(job.output, name)
-    colours = group_colours(results.groupings[settings["grouping"]].order, settings["reference"])
+    colours = colours_of(job.output, settings["grouping"], settings["reference"])
     terms = [*settings["covariates"], *filter(None, [settings["blocks"]])]
     return ComparisonResults(
         name=name,

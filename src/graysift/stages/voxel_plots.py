@@ -11,8 +11,7 @@ MOST_DRAWN = 10
 class DrawClusters(Order):
     doing = "Drew clusters"
     formats: Sequence[str]
-    groups: list[str]
-    """All of the grouping's, which fixes their colours."""
+    grouping: str
     reference: str
     adjusted_for: list[str]
     icv_method: str
@@ -21,9 +20,8 @@ class DrawClusters(Order):
         import numpy as np
         from nibabel.nifti1 import Nifti1Image
 
-        from graysift.report.palette import group_colours
         from graysift.report.voxel_figures import cluster_figure
-        from graysift.stages.sample import value_labels
+        from graysift.stages.sample import colours_of, value_labels
         from graysift.stages.tsv import read_tsv, write_tsv
 
         clusters, people = (
@@ -32,7 +30,7 @@ class DrawClusters(Order):
         )
         shapes = dict(np.load(job.output / f".graysift/clusters/{job.name}.npz"))
         unit, *_ = value_labels(job.output, self.adjusted_for, self.icv_method).values()
-        colours = group_colours(self.groups, self.reference)
+        colours = colours_of(job.output, self.grouping, self.reference)
         colours = {self.reference: colours[self.reference], **colours}
         drawn = clusters.groupby("method").head(MOST_DRAWN)
         for cluster in drawn.to_dict("records"):
