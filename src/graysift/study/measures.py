@@ -186,9 +186,9 @@ def _sort_columns(
             dropped[name] = what or UNKNOWN_NAME
         else:
             regions.append(name)
-    limits.refuse_past(limits.REGIONS, len(regions), "regions", table.name, "Set `regions:`.")
+    limits.refuse_past(limits.COLUMNS, len(regions), "regions", table.name, "Set `regions:`.")
     dropped |= dict.fromkeys(table.words_only(regions), WORDS)
-    return [name for name in regions if name not in dropped], unranked[: limits.REGIONS], dropped
+    return [name for name in regions if name not in dropped], unranked[: limits.COLUMNS], dropped
 
 
 def _note_dropped(table: Table, dropped: dict[str, str], measured: Measured) -> None:
@@ -226,7 +226,7 @@ def _check_regions(files: str, columns: Sequence[Column], wanted: Wanted) -> Non
             f"{files}: no column is a region that matches `{pattern or '.*'}`. Correct "
             "`measures.regions`; letter case counts there, unless it starts with (?i)."
         )
-    limits.refuse_past(limits.REGIONS, len(homes), "regions", files, "Narrow `measures.regions`.")
+    limits.refuse_past(limits.COLUMNS, len(homes), "regions", files, "Narrow `measures.regions`.")
     if repeats := [f"{region}: {', '.join(at)}" for region, at in homes.items() if len(at) > 1]:
         raise InputError(
             f"{files}: regions stand in more than one table\n{listing(repeats)}\n"
