@@ -13,7 +13,7 @@ import numpy as np
 from graysift.outliers.mixture.kernel import HYPOTHESES, UNIT, Z, as_table
 
 
-class Shape(NamedTuple):
+class JohnsonSU(NamedTuple):
     """The distribution of sinh(skew + tail·e) for a normal e (Johnson's S_U), and its prior."""
 
     tail: float
@@ -21,13 +21,13 @@ class Shape(NamedTuple):
     prior: float
 
 
-NORMAL = Shape(tail=0.01, skew=0, prior=6)
+NORMAL = JohnsonSU(tail=0.01, skew=0, prior=6)
 OTHER_SHAPES = (
-    Shape(tail=0.6, skew=0, prior=0.5),  # heavy tails
-    Shape(tail=0.2, skew=1.5, prior=1),
-    Shape(tail=0.2, skew=-1.5, prior=1),
-    Shape(tail=0.5, skew=1.5, prior=0.3),
-    Shape(tail=0.5, skew=-1.5, prior=0.3),
+    JohnsonSU(tail=0.6, skew=0, prior=0.5),  # heavy tails
+    JohnsonSU(tail=0.2, skew=1.5, prior=1),
+    JohnsonSU(tail=0.2, skew=-1.5, prior=1),
+    JohnsonSU(tail=0.5, skew=1.5, prior=0.3),
+    JohnsonSU(tail=0.5, skew=-1.5, prior=0.3),
 )
 
 # Effects are (shift, share, prior weight), for groups of 20. `Headcount.scaled` has larger ones.
@@ -64,7 +64,7 @@ class Hypotheses(NamedTuple):
     log_prior: np.ndarray
 
     @classmethod
-    def of(cls, *families: tuple[Shape, np.ndarray]) -> "Hypotheses":
+    def of(cls, *families: tuple[JohnsonSU, np.ndarray]) -> "Hypotheses":
         """Each shape with its effects, which share the shape's prior by their weights."""
         rows = [
             (shape.tail, shape.skew, shift, share, np.log(shape.prior * weight / total))
