@@ -171,7 +171,7 @@ SCENARIOS = {
 
 
 def cells():
-    """Name, scenario, people, regions, permutations. With 20 a region, `p_fwer` is by min-p."""
+    """Name, scenario, people, regions, permutations. Under 20 a region is a wide table."""
     for name, scenario in SCENARIOS.items():
         for people in (40, 206):
             yield name, scenario, people, 20, 399

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from graysift.outliers.inference.significance import (
-    MaxTNull,
+    BayesFactorNull,
     Null,
     StepDown,
     benjamini_hochberg,
@@ -46,16 +46,15 @@ def test_step_down_equals_its_definition_however_the_regions_are_fed(
     np.testing.assert_allclose(step_down.adjusted_p(), plain_step_down(null))
 
 
-@given(st.integers(0, 10**6), st.sampled_from([0, 9]), st.integers(1, 40))
-def test_max_t_equals_its_definition_however_the_regions_are_fed(seed, digits, at_once):
-    null = np.round(3 * np.random.default_rng(seed).normal(size=(40, 100)), digits)
-    null[:5, -1] += 6
-    step_down = StepDown(40, 99)
-    for first in range(0, 40, at_once):
-        step_down.add(first, MaxTNull(null[first : first + at_once], 99))
-    order = np.argsort(-null[:, -1])
-    shares = [(null[order[i:]].max(axis=0) >= null[r, -1]).mean() for i, r in enumerate(order)]
-    np.testing.assert_allclose(step_down.adjusted_p()[order], np.maximum.accumulate(shares))
+def test_regions_whose_bayes_factors_are_always_high_do_not_hide_a_true_one():
+    """As within strata, where the people who never swap labels add the same to every labelling."""
+    rng = np.random.default_rng(0)
+    null = rng.normal(-1, 1, (2000, 200))
+    null[:100] = rng.normal(25, 6, (100, 200))
+    null[-1] = np.append(rng.normal(-3, 2.5, 199), 9)
+    step_down = StepDown(2000, 199)
+    step_down.add(0, BayesFactorNull(null, 199))
+    assert step_down.adjusted_p()[-1] <= 0.01
 
 
 def test_p_counts_ties_and_zero_scales_against_the_region():

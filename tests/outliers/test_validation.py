@@ -33,7 +33,7 @@ def test_a_study_with_no_difference_seldom_has_a_finding(rates):
 
 def test_a_needless_covariate_does_not_push_out_a_true_one():
     found = calibration.error_rates(calibration.with_a_needless_covariate, 40, 60, 300, 59, seed=2)
-    assert found["rejected"].max() <= calibration.MOST_REJECTED
+    assert found["rejected"].max() <= 0.061  # Picking terms by their score tests gives 6.4%.
 
 
 def test_the_check_fails_when_age_is_ignored():

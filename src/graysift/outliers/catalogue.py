@@ -121,8 +121,7 @@ class Method(NamedTuple):
     names_outliers: bool = True
     by_verdict: bool = False
     """Whether its outliers are the people of a `subset` verdict, and not its formula's."""
-    one_scale: bool = False
-    """Whether its values can be compared between regions of any shape, as max-T needs."""
+    log_bayes_factor: bool = False
 
 
 _MORE = ("three or more groups",)
@@ -148,7 +147,7 @@ _OBIKEE_OKOLI = (
 METHODS = {
     "mixture": Method(
         "Mixture", "graysift's mixture statistic", compares=("two groups", *_MORE),
-        family="mixture", by_verdict=True, one_scale=True,
+        family="mixture", by_verdict=True, log_bayes_factor=True,
     ),
     "t": Method("t", "Student's pooled-variance t", Formula(_t), names_outliers=False),
     "copa": Method(

@@ -21,11 +21,6 @@ def top_is_telling(tested: int) -> bool:
     return tested > 2 * TOP
 
 
-def corrects_by_max_t(method: str, regions: int, permutations: int) -> bool:
-    """Whether `p_fwer` is by max-T. Min-p needs 1/α permutations a region to tell any apart."""
-    return METHODS[method].one_scale and regions > ALPHA * (permutations + 1)
-
-
 def valid_methods(n_compared: int) -> tuple[str, ...]:
     """Every method for a reference group and `n_compared` others."""
     size = "two groups" if n_compared == 1 else "three or more groups"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from graysift.outliers.catalogue import METHODS, PUGH_2013
-from graysift.outliers.methods import ALPHA, TOP, corrects_by_max_t
+from graysift.outliers.methods import ALPHA, TOP
 from graysift.report import cohort
 from graysift.report.findings import contrast, summary
 from graysift.report.further import further_methods
@@ -95,15 +95,11 @@ def _inference(comparison: ComparisonResults) -> Iterator[str]:
     if not comparison.permuted:
         yield "No permutations were run, so regions were ordered by the statistic, with no test."
         return
-    by_max_t = corrects_by_max_t(
-        comparison.headline, len(comparison.regions), settings["permutations"]
-    )
-    rule = "step-down min-p" + (" or, for the primary one, max-T" if by_max_t else "")
     yield (
         f"P-values came from {counted(settings['permutations'], 'random permutation')} of the "
         "group labels, the same for every region, and regions were ranked by them. For each "
         "statistic, across this comparison's regions, the family-wise error rate was controlled by "
-        f"{rule} (Westfall & Young, 1993) at {ALPHA}, and the false discovery rate was "
+        f"step-down min-p (Westfall & Young, 1993) at {ALPHA}, and the false discovery rate was "
         "reported beside it (Benjamini & Hochberg, 1995). No correction was made across statistics "
         "or comparisons."
     )

@@ -8,18 +8,19 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from graysift.errors import InputError
+from graysift.outliers.catalogue import METHODS
 from graysift.outliers.compiling import announcing_compilation
 from graysift.outliers.family import MethodSettings
 from graysift.outliers.inference.permutations import Permutations
 from graysift.outliers.inference.significance import (
-    MaxTNull,
+    BayesFactorNull,
     Null,
     StepDown,
     benjamini_hochberg,
     calibrated_ranks,
     raw_ranks,
 )
-from graysift.outliers.methods import ALPHA, corrects_by_max_t
+from graysift.outliers.methods import ALPHA
 from graysift.outliers.statistics import CELLS_AT_ONCE, Panel, panels, slices
 from graysift.progress import track
 
@@ -35,7 +36,6 @@ class Evidence:
         statistic, p, q, p_fwer, rank, rank_raw: methods × regions; NaN where there is none.
         best_first: methods × regions, in the order of `rank`, or else of `rank_raw`.
         counts: methods × groups × regions; see `Family.counts`.
-        by_max_t: for each method, whether `p_fwer` is by max-T, and not by min-p.
         null: the permutation distribution of the method `keep_null`.
     """
 
@@ -54,9 +54,6 @@ class Evidence:
         self.statistic, self.p, self._standardised = np.full((3, methods, regions), np.nan)
         self.counts = np.zeros((methods, groups, regions), dtype=np.int32)
 
-        self.by_max_t = [
-            corrects_by_max_t(m, regions, permutations.count) for m in settings.methods
-        ]
         step_downs = [StepDown(regions, permutations.count) for _ in range(methods)]
         kept, most_kept = [], min(permutations.count, KEPT_STATISTICS // regions)
         width = min(
@@ -86,14 +83,15 @@ class Evidence:
 
     def _rank(self) -> None:
         self.q = np.array([benjamini_hochberg(p) for p in self.p])
-        # Of very many regions, some have the least p by chance. Those that survive go before them.
-        p = np.where(np.c_[self.by_max_t] & (self.p_fwer <= ALPHA), 0, self.p)
         count, self.rank_raw = self.permutations.count, raw_ranks(self.statistic)
-        self.rank = calibrated_ranks(self.statistic, p, self._standardised, count) if count else p
+        ranks = calibrated_ranks(self.statistic, self.p, self._standardised, count)
+        self.rank = ranks if count else np.full(ranks.shape, np.nan)
         self.best_first = np.argsort(self.rank if count else self.rank_raw)
 
     def _null(self, method: int, statistics: np.ndarray, permutations: int) -> Null:
-        return (MaxTNull if self.by_max_t[method] else Null)(statistics, permutations)
+        wide = self.p.shape[1] > ALPHA * (self.permutations.count + 1)
+        unscaled = wide and METHODS[self.settings.methods[method]].log_bayes_factor
+        return (BayesFactorNull if unscaled else Null)(statistics, permutations)
 
     def _observe(self, panel: Panel, first_region: int) -> None:
         regions = first_region + panel.regions

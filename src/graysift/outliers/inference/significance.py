@@ -83,23 +83,21 @@ class Null:
         return lowest
 
 
-class MaxTNull(Null):
-    """Regions are compared by the statistic itself, which no number of permutations limits."""
+class BayesFactorNull(Null):
+    """For a log Bayes factor, among so many regions that ties in p decide `p_fwer`.
 
-    def keys(self, statistics: np.ndarray) -> np.ndarray:
-        return -np.arcsinh(statistics)  # so that `TIE` is a share of a large one
+    Standardising would hide a small subset, whose few extreme values widen its own permutations.
+    A Bayes factor needs none, since by chance it exceeds 100 at most once in 100. So only regions
+    that break that bound, as they may within strata, are narrowed and lowered until they keep it.
+    """
 
-    def spans(self, row: int, own_key: float, lowest: np.ndarray) -> np.ndarray:
-        keys = self.keys(self.statistics[row, : self.permutations]) - TIE
-        new = (keys < np.minimum(lowest[:-1], own_key)).nonzero()[0]
-        lowest[new] = keys[new]
-        return np.column_stack([np.full(len(new), own_key + TIE), keys[new], new])
+    WIDEST_SD, NORMAL_99 = 2.5, 2.33
 
-    def _lowest_keys(self, depth: int) -> np.ndarray:
-        tested = ~np.isnan(self.observed)[:, None]
-        return self.keys(
-            self.statistics[:, : self.permutations].max(0, where=tested, initial=-np.inf)
-        )
+    def __init__(self, statistics: np.ndarray, permutations: int) -> None:
+        super().__init__(statistics, permutations)
+        scale = np.maximum(self.sd / self.WIDEST_SD, 1)
+        level = np.minimum(self.mean, np.log(100) - self.NORMAL_99 * self.sd / scale)
+        self.mean, self.sd = self.mean - level * scale, scale
 
 
 def calibrated_ranks(
