@@ -28,9 +28,13 @@ class FitTrajectories(Order):
 
     @property
     def groups(self) -> list[str]:
-        """The names that the fit may give. With `groups: auto`, it gives only some of them."""
+        """The names that a comparison may use. With `groups: auto`, the fit gives only some."""
         model = self.model
-        counts = model.counts if model.groups == "auto" else [model.groups]
+        counts = (
+            [count for count in model.counts if count > 1]
+            if model.groups == "auto"
+            else [model.groups]
+        )
         return list(dict.fromkeys(name for count in counts for name in model.group_names(count)))
 
     def files(self) -> list[str]:
