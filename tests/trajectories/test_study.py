@@ -3,8 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import to_rgb
+from matplotlib.image import imread
 
 from graysift import InputError, cli, fit_trajectories
+from graysift.report.palette import group_colours
 from tests.studies import read, run_here, write_config
 from tests.trajectories.oracle import synthetic_visits, with_fluency
 
@@ -84,7 +87,7 @@ def compared_after_auto(folder, group):
     comparison = {"grouping": "course", "reference": "high", "directions": {group: "down"}}
     return study(
         folder,
-        LONG | {"groups": "auto", "compare": [2, 3, 4, 5]},
+        LONG | {"groups": "auto", "compare": [1, 2, 3, 4, 5]},
         measures={"tables": "m.csv"},
         icv={"method": "none"},
         comparisons={"ends": comparison | {"permutations": 99, "stability": 5}},
@@ -107,6 +110,9 @@ def test_low_and_high_name_the_ends_whatever_auto_chooses(tmp_path):
     page = (results / "report.html").read_text()
     assert f"<td>{groups['start_fluency'][0]:.1f}</td>" in page
     assert "middle3" not in page
+    boxplot = imread(results / "figures/ends/boxplots/left.png")[..., :3]
+    low = to_rgb(group_colours(groups["group"])["low"])
+    assert np.isclose(boxplot, low, atol=0.01).all(axis=2).any()
 
 
 def test_a_group_that_auto_did_not_make_is_named_in_the_error(tmp_path):
