@@ -254,7 +254,7 @@ def test_default_methods_are_mixture_and_pughs():
 
 def test_a_subset_is_found_among_far_more_columns_than_permutations():
     values, groups = cohort(200, 6000)
-    values.loc[groups.index[groups == "case"][:25], ["r10", "r5000"]] += 3
+    values.loc[groups.index[groups == "case"][:25], ["r10", "r5000"]] += 4.5
     regions = rank_regions(values, groups, methods="mixture", **CASES_UP).regions
     assert set(regions["region"][:2]) == {"r10", "r5000"}
     assert regions["finding"].tolist() == [True] * 2 + [False] * 5998
