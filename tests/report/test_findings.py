@@ -9,6 +9,7 @@ import pytest
 from graysift.imaging.atlases import load_atlas
 from graysift.imaging.sources import AtlasSource
 from graysift.report import cautions, results
+from graysift.report.lines import effect_words
 from graysift.report.places import places
 from graysift.stages import boxplots
 from tests.report.conftest import GROUPS
@@ -29,6 +30,26 @@ def test_a_subset_is_counted_and_a_whole_group_is_measured(four_groups, name):
     assert np.median([float(size) for size, _, _ in whole]) == pytest.approx(1.5, abs=0.2)
     assert text.count(" of 102 people") == 1
     assert "Left entorhinal cortex (thickness)" in text
+
+
+@pytest.mark.parametrize(
+    ("effect", "expected"),
+    [
+        ({"verdict": "subset"}, "lower in a subset of “mci”: 20 of 103 people, by 2.4 SD (1.7 to"),
+        ({"verdict": "subset", "n_outliers": 0}, "of “mci”: about 18% of them, by 2.4 SD"),
+        ({"verdict": "whole group"}, "0.55 SD lower (0.25 to 0.85) in the whole group “mci”"),
+        ({"verdict": "wider spread"}, "a wider spread in “mci”, which is 0.55 SD lower"),
+        ({}, "0.55 SD lower (0.25 to 0.85) in “mci”; unclear whether in a subset or"),
+        ({"subset_in_reference": True}, "a subset of the reference group, “control”, is higher"),
+        ({"direction": "up"}, "higher at one end of “mci”, which is 0.55 SD lower"),
+        ({"verdict": None, "d": np.nan}, "lower in “mci”; the reference group gives no scale"),
+    ],
+)
+def test_each_verdict_in_words(effect, expected):
+    usual = {"group": "mci", "direction": "down", "verdict": "unclear", "n_outliers": 20}
+    usual |= {"d": -0.55, "d_low": -0.85, "d_high": -0.25, "subset_in_reference": False}
+    usual |= {"share": 0.18, "shift": 2.4, "shift_low": 1.7, "shift_high": 3.1}
+    assert expected in effect_words(usual | effect, 103, "control")
 
 
 def test_findings_after_the_fifth_have_their_own_line_and_shift_function(four_groups):

@@ -167,6 +167,17 @@ def test_a_phone_shows_long_names_and_four_groups(browser, four_groups):
                 assert across <= 0 or down <= 2
 
 
+def test_the_reason_for_a_failure_wraps(browser, tmp_path):
+    table = "a_long_name_" * 9 + ".tsv"
+    settings = {"measures": {"tables": [table]}, "report": {"identifiers": True}}
+    config = table_study(tmp_path, on_failed_checks="exclude", comparisons={}, **settings)
+    read(tmp_path / "measures.tsv").iloc[1:].to_csv(tmp_path / table, sep="\t", index=False)
+    run_here(config)
+    with opened(browser, tmp_path / "results", width=390) as page:
+        expect(page.locator(".reason")).to_contain_text(table)
+        assert overflowing(page, "html, #checks .tall") == []
+
+
 def test_users_names_stay_text(browser, tmp_path):
     names = ["</script><i id=injected>", "__proto__", '{{ 7 * 7 }} & "a, b"']
     config = table_study(tmp_path, regions=names, report={"title": "</title><i id=injected>"})

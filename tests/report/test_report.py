@@ -59,6 +59,12 @@ def test_methods_give_each_step_that_changed_the_data(untidy, step):
     assert step in source(untidy, "methods.txt")
 
 
+def test_methods_credit_the_modified_z_and_date_its_source(tmp_path):
+    run_here(with_comparison(table_study(tmp_path), methods=["modified_z"], permutations=0))
+    for credit in ("Iglewicz & Hoaglin, 1993", "Okoli CN (2021)", "Science 4(1), 1–10"):
+        assert credit in source(tmp_path, "methods.txt")
+
+
 def test_methods_say_when_bics_differ_by_degree():
     models = pd.DataFrame({"groups": [2, 3], "bic": [10.0, 9.0]})
     equal, unequal = (
@@ -120,6 +126,15 @@ def test_each_person_is_counted_under_their_own_cause():
         ("flagged", CAUSES["many_extreme"], 1),
         ("flagged", CAUSES["odd_level"], 1),
     ]
+
+
+def test_a_rejected_icv_is_in_no_mean():
+    scans = {
+        "status": ["ok", "flagged", "flagged", "failed"],
+        "causes": [None, "odd_level", "odd_level,icv_below_brain", "no_map"],
+        "icv_ml": [1400, 1500, 700, 1300],
+    }
+    assert cohort.trusted(pd.DataFrame(scans))["icv_ml"].mean() == 1450
 
 
 def test_maps_hold_each_regions_result(demo_run):

@@ -42,6 +42,8 @@ def effect_words(effect: Effect, size: int, reference: str) -> str:
         who = who if effect["n_outliers"] > 0 else f"about {percent(effect['share'])} of them"
         shift = f"{sds(effect['shift'])} SD{_interval(effect['shift_low'], effect['shift_high'])}"
         return f"{way} in a subset of {group}: {who}, by {shift}"
+    if pd.isna(effect["d"]):
+        return f"{way} in {group}; the reference group gives no scale for a size or a verdict"
     mean = _mean(effect)
     if verdict(effect) == "whole group":
         return f"{mean} in the whole group {group}"
