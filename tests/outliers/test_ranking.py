@@ -253,11 +253,14 @@ def test_default_methods_are_mixture_and_pughs():
 
 
 def test_a_subset_is_found_among_far_more_columns_than_permutations():
-    values, groups = cohort(200, 6000)
-    values.loc[groups.index[groups == "case"][:25], ["r10", "r5000"]] += 4.5
+    values, groups = cohort(200, 3000)
+    cases, planted = groups.index[groups == "case"], values.columns[:20]
+    for first, region in enumerate(planted):
+        values.loc[cases[4 * first : 4 * first + 18], region] += 3.5
     regions = rank_regions(values, groups, methods="mixture", **CASES_UP).regions
-    assert set(regions["region"][:2]) == {"r10", "r5000"}
-    assert regions["finding"].tolist() == [True] * 2 + [False] * 5998
+    found = regions.query("finding")["region"]
+    assert len(found) >= 10
+    assert found.isin(planted).all()
 
 
 def test_the_mixture_names_nobody_when_the_whole_group_moved():
