@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from graysift.imaging.volumes import regional_volumes
     from graysift.outliers.ranking import rank_regions
     from graysift.outliers.reference.model import fit_reference
+    from graysift.saved.folder import load_results
     from graysift.study.frames import read_table
     from graysift.trajectories.fit import fit_trajectories
     from graysift.voxels.ranking import rank_voxels
@@ -22,6 +23,7 @@ __all__ = [
     "correct_for_icv",
     "fit_reference",
     "fit_trajectories",
+    "load_results",
     "rank_regions",
     "rank_voxels",
     "read_table",
@@ -36,6 +38,7 @@ _HOMES = {
     "correct_for_icv": "graysift.imaging.measure_tables",
     "fit_reference": "graysift.outliers.reference.model",
     "fit_trajectories": "graysift.trajectories.fit",
+    "load_results": "graysift.saved.folder",
     "rank_regions": "graysift.outliers.ranking",
     "rank_voxels": "graysift.voxels.ranking",
     "read_table": "graysift.study.frames",

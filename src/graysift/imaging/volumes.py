@@ -66,6 +66,19 @@ def regional_volumes(
 
     Raises:
         InputError: Listing every scan that failed, with the cause.
+
+    Example:
+        A synthetic block of 1,000 voxels of 8 mm³, half of each gray matter, is its own atlas.
+
+        >>> import pathlib, tempfile, nibabel, numpy
+        >>> block = numpy.pad(numpy.ones((10, 10, 10)), 5)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     gm, atlas = (pathlib.Path(folder, name) for name in ("gm.nii", "atlas.nii"))
+        ...     for path, values in ((gm, block / 2), (atlas, block)):
+        ...         nibabel.save(nibabel.Nifti1Image(values, numpy.diag([2, 2, 2, 1])), path)
+        ...     volumes = regional_volumes({"sub-01": gm}, {"mine": {"image": atlas}}, check=False)
+        >>> volumes.loc["sub-01"].round(3).tolist()
+        [4.0]
     """
     settings = MapSettings(kind, threshold, label)
     if check:

@@ -18,11 +18,12 @@ from graysift.outliers.inference.retest import without_flagged
 from graysift.outliers.inference.stability import Membership, Stability
 from graysift.outliers.outlier_lists import outlier_tables
 from graysift.outliers.settings import RankSettings
+from graysift.report.shown_ranking import ShownRanking
 
 
-@dataclass(frozen=True, eq=False)
-class Ranking:
-    """The result of `rank_regions`.
+@dataclass(frozen=True, eq=False, repr=False)
+class Ranking(ShownRanking):
+    """The result of `rank_regions`. It prints as a summary; see also `plot` and `plot_brain`.
 
     Attributes:
         table: A row for each method and region: `statistic` and `rank_raw`, the rank by it; the

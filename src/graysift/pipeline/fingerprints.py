@@ -15,6 +15,8 @@ from graysift.pipeline.contents import file_digest
 _IMPORT = re.compile(r"from (graysift[\w.]*) import (\([^)]*\)|.*)")
 # All that planning decides is in the order itself, and these two import every stage's settings.
 _PLANNING = {PACKAGE / "study/study.py", PACKAGE / "study/config.py"}
+# A result's summary and plots are for notebooks, and no job calls them.
+_DISPLAY = set(PACKAGE.glob("report/shown_*.py"))
 _file_digest = cache(file_digest)
 
 
@@ -28,7 +30,7 @@ def code_digest(stage: str) -> str:
     reached: set[Path] = set()
     waiting = [PACKAGE / "stages" / f"{stage}.py", PACKAGE / "__init__.py"]
     while waiting:
-        if (path := waiting.pop()) not in reached and path not in _PLANNING:
+        if (path := waiting.pop()) not in reached and path not in _PLANNING | _DISPLAY:
             reached.add(path)
             waiting += _uses(path)
     return digest([_versions(), sorted((path.name, _file_digest(path)) for path in reached)])

@@ -189,7 +189,7 @@ def _lay_out(
     """Each box's centre and half width, and each panel's left and right edge."""
     panels = np.array([slot.panel for slot in places])
     compared = np.count_nonzero(panels == EVERYONE) - 1
-    names = [slot.group for slot in places if slot.panel == EVERYONE]
+    names = [str(slot.group) for slot in places if slot.panel == EVERYONE]
     words = [text_width(word, 7.5) for name in names for word in name.split()]
     needed = max(*words, *(text_width(name, 7.5) / 2.4 for name in names)) + 4
     least = max(24, 40 / compared, text_width(f"{people:,}", 7) + 4)

@@ -1,6 +1,6 @@
 """Signed effects by region, on the cortical surface and on slices of the MNI152 template."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ from graysift.imaging.sources import AtlasSource
 from graysift.report.brain_views import DPI, GAP, SMALL_WIDTH, WIDTH, Tile, small_tiles, tiles
 from graysift.report.figure import Figure, wrapped
 from graysift.report.palette import INK, SOFT
-from graysift.report.parcellations import parcellations
+from graysift.report.parcellations import Parcellation, parcellations
 from graysift.report.region_names import readable
 from graysift.report.wording import counted, listed
 
@@ -25,21 +25,28 @@ MOST_TINT = 0.2
 SHADES = 40
 """Few enough to halve the size of a PNG file, and too many for the eye to count."""
 # Heights are in pixels.
-LINE, KEY, SMALL_KEY = 30, 122, 34
+LINE, KEY, SMALL_KEY = 30, 108, 34
 POINTS = 72 * WIDTH / DPI
-MOST_ROWS = 8
+MOST_ROWS, MOST_EMPTY_ROWS = 12, 4
+LEAST_LIMIT = 2
+"""The scale reaches at least this far, so that small effects never look large."""
+
+Map = tuple[pd.Series, Collection[str]]
+"""Signed effects by region, and the findings among them."""
 
 
 @dataclass(frozen=True)
 class Colouring:
     effects: pd.Series
     findings: frozenset[str]
+    limit: float
+    """Where the scale ends."""
 
     @property
-    def limit(self) -> float:
-        """Where the scale ends. It is at least 2, so that small effects never look large."""
-        sizes = self.effects[list(self.findings)].abs().to_numpy()
-        return float(np.ceil(np.max(sizes, where=np.isfinite(sizes), initial=2)))
+    def leading(self) -> list[str]:
+        """The findings, the largest first."""
+        sizes = self.effects[sorted(self.findings)].abs().fillna(0)
+        return list(sizes.sort_values(ascending=False, kind="stable").index)
 
     @property
     def undirected(self) -> bool:
@@ -61,7 +68,9 @@ class Colouring:
         # Findings keep only a hint of the anatomy, so that their colour can be read off the key.
         shade = np.where(in_finding, 0.75 + 0.25 * tile.gray, tile.gray)
         shade[_borders(places)] *= 0.88
-        shade[_borders(places * in_finding, thick=True)] = 0.1
+        # The outline lies outside a finding, or a thin one would be all black.
+        outside = _grown(_grown(in_finding)) & ~in_finding
+        shade[outside | (_borders(places) & ~_grown(~in_finding))] = 0.1
         shade = np.round(shade * SHADES) / SHADES
         colours = (255 * self.colours(effects, found)).astype(np.float32)
         return (colours[places] * shade[..., None]).astype(np.uint8)
@@ -74,9 +83,10 @@ def brain_figure(
     *,
     label: str = "Effect",
     title: str = "",
-    small: bool = False,
 ) -> Figure | None:
-    """A row of surfaces and slices for each atlas; None if no region has a known place.
+    """Surfaces and slices: a row for each atlas with a finding, or for all if none has one.
+
+    None if no region has a known place.
 
     Args:
         effects: Signed, by region. NaN leaves a region bare, as untested, unless it is a finding:
@@ -85,36 +95,57 @@ def brain_figure(
         atlases: Any but the built-in ones and FreeSurfer's, which are known by their names.
         label: What the effects are.
         title: A line above the figure.
-        small: One row for a narrow column, of the atlas with the most findings, and a short key.
-            There is none without a finding.
     """
-    effects = effects.astype(float).rename(str)
-    colouring = Colouring(effects, frozenset(map(str, findings)) & frozenset(effects.index))
-    sizes = effects[list(colouring.findings)].abs().fillna(0).sort_index()
-    leading = list(sizes.sort_values(ascending=False, kind="stable").index)
-    found = parcellations(list(effects.index), atlases)
-    if not found:
+    return groups_figure({"": (effects, findings)}, atlases, label=label, title=title)
+
+
+def groups_figure(
+    maps: Mapping[str, Map], atlases: Sequence[AtlasSource], *, label: str, title: str = ""
+) -> Figure | None:
+    """`brain_figure` with rows for each of several groups, on one scale."""
+    colourings, found = _prepare(maps, atlases)
+    rows = {
+        (f"{group}, {each.title}" if group else each.title, each): colouring
+        for group, colouring in colourings.items()
+        for each in found
+    }
+    if not rows:
         return None
-    found.sort(key=lambda each: -len(colouring.findings.intersection(each.regions)))
-    if small:
-        return _small_figure(small_tiles(found, leading), colouring) if leading else None
+    counts = {row: _findings_in(row[1], colouring) for row, colouring in rows.items()}
+    telling = sorted(filter(counts.get, rows), key=lambda row: -counts[row])
+    kept = telling[:MOST_ROWS] or list(rows)[:MOST_EMPTY_ROWS]
     page, seen = _Page(WIDTH), set[str]()
     page.write(title, size=9, weight="bold")
-    # An order that does not depend on the findings lets comparisons be read side by side.
-    for each in sorted(found[:MOST_ROWS], key=lambda each: (each.surface is None, each.title)):
-        page.write(each.title, size=8)
-        page.place(row := tiles(each, leading), colouring)
-        seen.update(*(tile.shown for tile in row))
-    if unseen := [readable(region) for region in leading if region not in seen]:
+    for heading, each in filter(kept.__contains__, rows):
+        colouring = rows[heading, each]
+        page.write(heading, size=8)
+        page.place(row := tiles(each, colouring.leading), colouring)
+        seen.update(*(tile.shown & colouring.findings for tile in row))
+    findings = dict.fromkeys(region for each in colourings.values() for region in each.leading)
+    if unseen := [readable(region) for region in findings if region not in seen]:
         note = f"{counted(len(unseen), 'finding')} not in view: {listed(unseen, 4)}."
         page.write(note, size=7, color=SOFT)
+    for kind, with_findings in (("No finding, and not drawn", False), ("No room for", True)):
+        if left := [
+            row[0] for row in rows if row not in kept and bool(counts[row]) == with_findings
+        ]:
+            page.write(f"{kind}: {'; '.join(left)}.", size=7, color=SOFT)
     figure = page.figure(foot=KEY)
-    _add_key(figure, colouring, label)
+    _add_key(figure, list(colourings.values()), label)
     return figure
 
 
-def _small_figure(row: Sequence[Tile], colouring: Colouring) -> Figure:
-    page = _Page(SMALL_WIDTH)
+def small_figure(
+    maps: Mapping[str, Map], atlases: Sequence[AtlasSource], named: bool
+) -> Figure | None:
+    """One row for a narrow column, in SDs: of the group and the atlas with the most findings."""
+    colourings, found = _prepare(maps, atlases)
+    group, colouring = max(colourings.items(), key=lambda item: len(item[1].findings))
+    found.sort(key=lambda each: -_findings_in(each, colouring))
+    if not found or not _findings_in(found[0], colouring):
+        return None
+    page, row = _Page(SMALL_WIDTH), small_tiles(found, colouring.leading)
+    page.write(group if named else "", size=7.5)
     page.place(row, colouring)
     figure = page.figure(foot=SMALL_KEY)
     height, limit = figure.get_figheight() * DPI, colouring.limit
@@ -122,18 +153,43 @@ def _small_figure(row: Sequence[Tile], colouring: Colouring) -> Figure:
     axes.imshow([colouring.colours(np.linspace(-limit, limit, 100), np.True_)], aspect="auto")
     axes.set_axis_off()
     seen = len(colouring.findings & set().union(*(tile.shown for tile in row)))
-    count = f"In view: {seen:,} of {counted(len(colouring.findings), 'finding')}"
+    total = len(set().union(*(each.findings for each in colourings.values())))
+    count = f"In view: {seen:,} of {counted(total, 'finding')}"
     if colouring.undirected:
-        count = f"Purple: spread. In view: {seen:,} of {len(colouring.findings):,}"
+        count = f"Purple: spread. In view: {seen:,} of {total:,}"
     texts = [(0.19, f"{limit:g} SD lower", "right"), (0.39, f"{limit:g} SD higher", "left")]
     for x, text, side in [*texts, (0.99, count, "right")]:
         figure.text(x, 18 / height, text, size=7, color=INK, ha=side, va="center")
     return figure
 
 
-def _borders(places: np.ndarray, thick: bool = False) -> np.ndarray:
-    steps = (1, -1) if thick else (1,)
-    return np.any([places != np.roll(places, step, axis) for step in steps for axis in (0, 1)], 0)
+def _prepare(
+    maps: Mapping[str, Map], atlases: Sequence[AtlasSource]
+) -> tuple[dict[str, Colouring], list[Parcellation]]:
+    named = {}
+    for group, (effects, findings) in maps.items():
+        effects = effects.astype(float).rename(str)
+        named[group] = effects, frozenset(map(str, findings)) & frozenset(effects.index)
+    sizes = np.abs(np.concatenate([effects[list(found)] for effects, found in named.values()]))
+    limit = float(np.ceil(np.max(sizes, where=np.isfinite(sizes), initial=LEAST_LIMIT)))
+    regions = dict.fromkeys(region for effects, _ in named.values() for region in effects.index)
+    found = parcellations(list(regions), atlases)
+    found.sort(key=lambda each: (each.surface is None, each.title))
+    return {group: Colouring(*each, limit) for group, each in named.items()}, found
+
+
+def _findings_in(parcellation: Parcellation, colouring: Colouring) -> int:
+    return len(colouring.findings.intersection(parcellation.regions))
+
+
+def _borders(places: np.ndarray) -> np.ndarray:
+    return (places != np.roll(places, 1, 0)) | (places != np.roll(places, 1, 1))
+
+
+def _grown(mask: np.ndarray) -> np.ndarray:
+    """By one pixel."""
+    wide = np.pad(mask, 1)
+    return mask | wide[2:, 1:-1] | wide[:-2, 1:-1] | wide[1:-1, 2:] | wide[1:-1, :-2]
 
 
 class _Page:
@@ -145,7 +201,9 @@ class _Page:
         self._pictures: list[tuple[int, int, np.ndarray]] = []
 
     def write(self, text: str, size: float, **style: Any) -> None:
-        for line in wrapped(text, POINTS - 10, size, style.get("weight", "normal"), 3):
+        for line in wrapped(
+            text, 72 * self._width / DPI - 10, size, style.get("weight", "normal"), 3
+        ):
             self._texts.append((GAP, self._top, line, {"size": size, "color": INK} | style))
             self._top += round(LINE * size / 8)
 
@@ -171,24 +229,25 @@ class _Page:
         return figure
 
 
-def _add_key(figure: Figure, colouring: Colouring, label: str) -> None:
+def _add_key(figure: Figure, colourings: Sequence[Colouring], label: str) -> None:
     """The scale in full colour, if there is a finding, over the same scale as a tint."""
+    colouring = colourings[0]
     height, limit = figure.get_figheight() * DPI, colouring.limit
-    kinds = {"Finding": True} if colouring.findings else {}
+    kinds = {"Finding": True} if any(each.findings for each in colourings) else {}
     kinds["Not a finding"] = False
     scale = np.linspace(-limit, limit, 200)
     bars = [colouring.colours(scale, np.bool_(found)) for found in kinds.values()]
     bars[-1] *= 0.9  # As on the gray of the brain.
-    axes = figure.add_axes((0.12, 52 / height, 0.26, 24 * len(bars) / height), label="key")
+    axes = figure.add_axes((0.12, 42 / height, 0.25, 24 * len(bars) / height), label="key")
     axes.imshow(bars, aspect="auto", interpolation="none", extent=(-limit, limit, len(bars), 0))
-    ends = [f"−{limit:g}\nlower", "0", f"+{limit:g}\nhigher"]
-    axes.set_xticks([-limit, 0, limit], ends, linespacing=1)
+    ends = [f"−{limit:g} (lower)", "0", f"+{limit:g} (higher)"]
+    axes.set_xticks([-limit, 0, limit], ends)
     axes.set_yticks(np.arange(len(bars)) + 0.5, list(kinds))
     axes.tick_params(labelsize=6.5, length=0, pad=2, colors=INK)
     axes.spines[:].set_visible(False)
 
     words = f"{label}. Regions with no border were not tested."
-    if colouring.undirected:
+    if any(each.undirected for each in colourings):
         words += " Purple: a finding with no one direction, such as a wider spread."
-    words = "\n".join(wrapped(words, 0.55 * POINTS, 7, most=4))
-    figure.text(0.43, 60 / height, words, size=7, color=INK, va="center", parse_math=False)
+    words = "\n".join(wrapped(words, 0.54 * POINTS, 7, most=4))
+    figure.text(0.44, 56 / height, words, size=7, color=INK, va="center", parse_math=False)

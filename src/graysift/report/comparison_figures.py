@@ -11,19 +11,12 @@ import pandas as pd
 from graysift.imaging.sources import AtlasSource
 from graysift.outliers.sample import Sample
 from graysift.report.boxplots import BoxplotFigure
-from graysift.report.brain_figure import brain_figure
+from graysift.report.brain_figure import groups_figure, small_figure
 from graysift.report.figure import Figure
 from graysift.report.finding_figure import Group, finding_figure
 from graysift.report.region_names import readable_names
 from graysift.report.units import readable_unit
 from graysift.report.wording import p_value, result_line
-
-_VERDICTS = {
-    "subset": "A subset differs",
-    "whole group": "The whole group differs",
-    "wider spread": "The spread is wider",
-    "unclear": "Unclear whether a subset differs",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,18 +31,27 @@ class ComparisonFigures:
     atlases: Sequence[AtlasSource] = ()
 
     def brain(self, small: bool = False) -> Figure | None:
-        """None if nothing was tested for significance, or no region has a known place."""
+        """Each compared group's effects, in rows of its own.
+
+        None if nothing was tested for significance, or no region has a known place. The `small`
+        figure is one row for a narrow column, and there is none without a finding.
+        """
         tested = self.regions[self.regions["p_fwer"].notna()]
         if tested.empty:
             return None
-        findings, (reference, *others) = tested.index[tested["finding"]], self.sample.groups
-        who = f"“{others[0]}”" if len(others) == 1 else "The group that differs most clearly,"
-        label = f"{who} less “{reference}”, in SDs of “{reference}”: the mean difference"
-        if (tested["verdict"][findings] == "subset").any():
-            label += ", or a subset's own"
-        title = "" if len(findings) else "No region is a finding"
-        sizes = signed_sizes(tested, self.effects)
-        return brain_figure(sizes, findings, self.atlases, label=label, title=title, small=small)
+        effects = coloured_effects(tested["finding"], self.effects)
+        reference, *others = self.sample.groups
+        maps = {}
+        for group in others:
+            own = effects[effects["group"] == group].set_index("region")
+            maps[f"“{group}”"] = own["size"], own.index[own["finding"]]
+        if small:
+            return small_figure(maps, self.atlases, named=len(others) > 1)
+        subsets = (effects["finding"] & (effects["verdict"] == "subset")).any()
+        of_whom = "the subset's where there is one, or else the mean" if subsets else "the mean"
+        label = f"Difference from “{reference}”, in SDs of that group: {of_whom}"
+        title = "" if tested["finding"].any() else "No region is a finding"
+        return groups_figure(maps, self.atlases, label=label, title=title)
 
     def finding(self, region: Any) -> Figure:
         """The figure for a journal's column. It says so if the region is no finding."""
@@ -68,7 +70,8 @@ class ComparisonFigures:
             own = (sample.codes == code) & ~np.isnan(values)
             effect, own_shifts = effect_of.get(name, {}), shifts[shifts["group"] == name]
             subset = named[own] & (effect.get("verdict") == "subset")
-            groups.append(Group(name, self.colours[name], values[own], subset, effect, own_shifts))
+            size, colour = int(np.sum(sample.codes == code)), self.colours[name]
+            groups.append(Group(name, colour, size, values[own], subset, effect, own_shifts))
         return finding_figure(self._names[str(region)], _result(row), unit, groups)
 
     def boxplots(self, region: Any) -> Figure:
@@ -83,18 +86,27 @@ class ComparisonFigures:
         return readable_names(map(str, self.regions.index))
 
 
-def signed_sizes(regions: pd.DataFrame, effects: pd.DataFrame) -> pd.Series:
-    """What colours each region, in SDs: of a finding, the size that the report's sentence gives.
+def coloured_effects(is_finding: pd.Series, effects: pd.DataFrame) -> pd.DataFrame:
+    """The effects in `is_finding`'s regions, with whether each is a `finding`, and its `size`.
 
-    That is a subset's shift, or else the mean difference. It is NaN for a finding whose mean says
-    nothing of it: a wider spread, or a mean on the other side from the one that was found.
+    A region's finding belongs to the groups that clearly differ, or else to the nearest to that.
+    Its size, in SDs, is the one that the report's sentence gives: a subset's shift, or else the
+    mean difference. It is NaN where the mean says nothing of the finding: for a wider spread, or
+    a mean on the other side from the one that was found.
     """
-    leading = effects[effects["group"] == effects["region"].map(regions["verdict_group"])]
-    leading = leading.set_index("region").reindex(regions.index)
-    sign = leading["direction"].map({"up": 1, "down": -1}).astype(float)
-    found, verdict = regions["finding"], leading["verdict"]
-    sizes = leading["d"].mask(found & ((verdict == "wider spread") | (sign * leading["d"] <= 0)))
-    return sizes.mask(found & (verdict == "subset"), sign * leading["shift"])
+    effects = effects[effects["region"].isin(is_finding.index)]
+    sign, verdict = np.where(effects["direction"] == "down", -1, 1), effects["verdict"]
+    along = sign * effects["d"]
+    clear = verdict.isin(["subset", "whole group", "wider spread"])
+    clear |= (sign * effects["d_low"] > 0) & (sign * effects["d_high"] > 0)
+    place = along.groupby(effects["region"]).rank(
+        method="first", ascending=False, na_option="bottom"
+    )
+    nearest = (place == 1) & ~clear.groupby(effects["region"]).transform("any")
+    found = (clear | nearest) & effects["region"].isin(is_finding.index[is_finding])
+    size = effects["d"].mask(found & ((verdict == "wider spread") | (along <= 0)))
+    size = size.mask(found & (verdict == "subset"), sign * effects["shift"])
+    return effects.assign(finding=found, size=size)
 
 
 def _result(row: pd.Series) -> str:
@@ -105,5 +117,4 @@ def _result(row: pd.Series) -> str:
     p = f"family-wise p = {p_value(row['p_fwer'])}".replace("= <", "< ")
     if pd.notna(row["p_fwer_unflagged"]) and row["p_fwer_unflagged"] != row["p_fwer"]:
         p += f" ({p_value(row['p_fwer_unflagged'])} without flagged people)"
-    claim = _VERDICTS.get(row["verdict"], "A finding") if row["finding"] else "Not a finding"
-    return f"{claim}: {p}"
+    return f"{'A finding' if row['finding'] else 'Not a finding'}: {p}"

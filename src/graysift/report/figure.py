@@ -36,7 +36,7 @@ def wrapped(
     text: str, width: float, size: float, weight: str = "normal", most: int = 1
 ) -> list[str]:
     """At most `most` lines within `width` points. The end stays: it often tells left from right."""
-    text = " ".join(text.split())
+    text = " ".join(str(text).split())
     for length in range(min(len(text), int(4 * width / size)), 0, -1):
         lines = textwrap.wrap(text[: length * (most + 1)], length)
         if len(lines) > most:

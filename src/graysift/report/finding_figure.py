@@ -19,13 +19,22 @@ INSET = 16
 """Of the values' axis, so that a label at its end stays on the page."""
 SIZE = 7
 MOST_POINTS = 2000
+FEWEST_QUANTILES = 5
+_VERDICTS = {
+    "subset": "A subset differs",
+    "whole group": "The whole group differs",
+    "wider spread": "The spread is wider",
+    "unclear": "No clear verdict",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Group:
     name: str
     colour: str
+    size: int
     values: np.ndarray
+    """Of the people who have one."""
     subset: np.ndarray
     """Whether each person is one of the subset."""
     effect: Mapping[str, Any]
@@ -42,6 +51,12 @@ class Group:
             found["Subset"] = np.array([size, *sorted(ends)])
         return {kind: sizes for kind, sizes in found.items() if np.isfinite(sizes[0])}
 
+    @property
+    def curve(self) -> pd.DataFrame:
+        """The shift function where it has an interval. Elsewhere a line would look certain."""
+        known = self.shifts.dropna(subset=["d", "d_low", "d_high"])
+        return known if len(known) >= FEWEST_QUANTILES else known[:0]
+
     def _estimate(self, column: str) -> np.ndarray:
         return np.array([self.effect.get(column + end) for end in ("", "_low", "_high")], float)
 
@@ -54,11 +69,14 @@ def finding_figure(title: str, result: str, unit: str, groups: Sequence[Group]) 
     scale = Scale.of(np.concatenate([group.values for group in groups]))
     for group in groups:
         column.skip(4)
-        column.write(f"{group.name} (n = {len(group.values):,})", weight="bold")
+        of_all = f" of {group.size:,}" if len(group.values) < group.size else ""
+        column.write(f"{group.name} (n = {len(group.values):,}{of_all})", weight="bold")
         if group is groups[0]:
             column.write("The reference group; its median is dashed", color=SOFT)
+        column.write(_VERDICTS.get(group.effect.get("verdict", ""), ""), color=SOFT)
         for line in _effect_lines(group):
             column.write(line)
+        column.skip(2)
         axes = column.axes(INSET, WIDTH - INSET, STRIP, label=f"values: {group.name}")
         _strip(axes, group, groups[0], scale)
     axes.spines["bottom"].set_visible(True)
@@ -149,9 +167,9 @@ def _strip(axes: Axes, group: Group, reference: Group, scale: Scale) -> None:
 
 def _add_effects(column: _Column, groups: Sequence[Group]) -> None:
     """The shift functions, and beside them the estimates, on one axis in SDs."""
-    curves = [group for group in groups if group.shifts.get("d", pd.Series()).notna().any()]
+    curves = [group for group in groups if len(group.curve)]
     sizes = [each for group in groups for each in group.estimates.values()]
-    sizes += [group.shifts[["d", "d_low", "d_high"]].to_numpy(float).ravel() for group in curves]
+    sizes += [group.curve[["d", "d_low", "d_high"]].to_numpy(float).ravel() for group in curves]
     # The axis always spans ±0.5 SD, so that a flat curve looks flat.
     scale = Scale.of(np.concatenate([[-0.5, 0.5], *sizes]))
     left, middle, right = 44, 172, WIDTH - MARGIN
@@ -160,7 +178,8 @@ def _add_effects(column: _Column, groups: Sequence[Group]) -> None:
         panels.append(column.axes(left, middle, PANEL, label="shift function"))
         _shift_functions(panels[0], curves)
         column.skip(-PANEL)
-    panels.append(column.axes(middle + 8 if curves else left, right, PANEL, label="estimates"))
+    ends = (middle + 8, right) if curves else (left + 46, right - 66)
+    panels.append(column.axes(*ends, PANEL, label="estimates"))
     _estimates(panels[-1], groups)
     for axes in panels:
         axes.set_ylim(scale.low, scale.high)
@@ -175,7 +194,7 @@ def _add_effects(column: _Column, groups: Sequence[Group]) -> None:
 
 def _shift_functions(axes: Axes, groups: Sequence[Group]) -> None:
     for group in groups:
-        table, colour = group.shifts, group.colour
+        table, colour = group.curve, group.colour
         percentiles = 100 * table["quantile"]
         axes.fill_between(percentiles, table["d_low"], table["d_high"], fc=colour, alpha=0.18)
         axes.plot(percentiles, table["d"], color=colour, lw=1, gid=group.name)

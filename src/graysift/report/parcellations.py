@@ -61,7 +61,7 @@ def parcellations(regions: Sequence[str], atlases: Sequence[AtlasSource]) -> lis
 def atlas_parcellation(source: AtlasSource) -> Parcellation:
     """An atlas that everyone shares, with its regions' full names."""
     files = filter(None, (source.image, source.labels))
-    return _atlas(source, tuple(path.stat().st_mtime_ns for path in files))
+    return _atlas(source, tuple(path.stat().st_mtime_ns for path in files if path.exists()))
 
 
 def _without(regions: Sequence[str], found: Sequence[Parcellation]) -> list[str]:

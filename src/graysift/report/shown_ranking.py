@@ -1,6 +1,6 @@
 """What a ranking offers a notebook, whether it was just made or is read from a results folder."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,9 +23,15 @@ if TYPE_CHECKING:
 class ShownRanking(Summarised):
     """The summary and plots of a result that has `Ranking`'s tables."""
 
-    if TYPE_CHECKING:  # A subclass may have these as fields or as properties.
-
-        def __getattr__(self, name: str) -> Any: ...
+    table: pd.DataFrame
+    regions: pd.DataFrame
+    effects: pd.DataFrame
+    shift_functions: pd.DataFrame
+    values_by_reference: pd.DataFrame
+    groups: pd.Series
+    adjusted: bool
+    notes: list[str]
+    outlier_parts: Callable[[], Iterator[pd.DataFrame]]
 
     def plot(
         self, region: Hashable = None, *, panels: bool = False, unit: str | None = None

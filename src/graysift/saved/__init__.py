@@ -1,0 +1,1 @@
+"""A finished results folder, opened from Python."""
