@@ -20,7 +20,8 @@ class DrawBoxplots(Order):
         from graysift.progress import track
         from graysift.report.boxplots import BoxplotFigure
         from graysift.report.wording import result_line
-        from graysift.stages.sample import colours_of, load_sample, value_labels
+        from graysift.stages.colours import colours_of
+        from graysift.stages.sample import load_sample, value_labels
         from graysift.stages.tsv import read_tsv, write_tsv
 
         sample = load_sample(job.output, job.name)

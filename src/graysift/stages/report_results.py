@@ -21,8 +21,9 @@ from graysift.report.results import (
     Results,
     TrajectoryResults,
 )
+from graysift.stages.colours import colours_of
 from graysift.stages.job import Job
-from graysift.stages.sample import colours_of, load_sample, value_labels
+from graysift.stages.sample import load_sample, value_labels
 from graysift.stages.tsv import Matrix, read_tsv
 
 if TYPE_CHECKING:

@@ -8,7 +8,6 @@ import numpy as np
 
 from graysift.imaging.normalise import unit_after
 from graysift.outliers.sample import Sample
-from graysift.report.palette import group_colours
 from graysift.stages.job import Job
 from graysift.stages.tsv import read_tsv
 
@@ -29,12 +28,6 @@ def save_sample(job: Job, sample: Sample) -> None:
 def load_sample(output: Path, comparison: str) -> Sample:
     with np.load(output / _place(comparison)) as stored:
         return Sample(**json.loads(str(stored["labels"])), **{n: stored[n] for n in _ARRAYS})
-
-
-def colours_of(output: Path, grouping: str, reference: str) -> dict[str, str]:
-    """Each group's colour. Only a grouping's own table says which groups a model came to have."""
-    groups = read_tsv(output / f"groups/{grouping}/groups.tsv")["group"]
-    return group_colours(list(groups), reference)
 
 
 def value_labels(output: Path, terms: Sequence[str], icv_method: str) -> dict[str, str]:

@@ -21,7 +21,8 @@ class DrawClusters(Order):
         from nibabel.nifti1 import Nifti1Image
 
         from graysift.report.voxel_figures import cluster_figure
-        from graysift.stages.sample import colours_of, value_labels
+        from graysift.stages.colours import colours_of
+        from graysift.stages.sample import value_labels
         from graysift.stages.tsv import read_tsv, write_tsv
 
         clusters, people = (
