@@ -1,3 +1,4 @@
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.cbook import boxplot_stats
+from matplotlib.text import Text
 from PIL import Image
 
 from graysift.report.boxplots import BoxplotFigure
@@ -68,3 +70,15 @@ def test_a_figure_keeps_nothing_of_the_regions_before_it(tmp_path):
 def test_vector_formats(tmp_path):
     assert ElementTree.parse(drawn(tmp_path / "a.svg", [0, 1])).getroot().tag.endswith("svg")
     assert drawn(tmp_path / "a.pdf", [2, 1]).read_bytes().startswith(b"%PDF")
+
+
+def test_the_file_has_the_figures_pixels_with_a_readable_name_and_unit(tmp_path):
+    people = replace(sample(), regions=["Lhippo", "b", "c"])
+    panels = BoxplotFigure(people, COLOURS)
+    panels.show(0, "p = 0.01", "mL / mL of ICV")
+    panels.save(tmp_path / "a.png")
+    saved = Image.open(tmp_path / "a.png")
+    assert np.array_equal(saved, panels.figure.canvas.buffer_rgba())
+    assert saved.info["dpi"] == pytest.approx((110, 110), abs=0.1)
+    texts = {text.get_text() for text in panels.figure.findobj(Text)}
+    assert {"Left hippocampus", "mL per litre of ICV"} <= texts

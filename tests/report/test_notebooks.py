@@ -124,3 +124,15 @@ def test_the_reference_is_gray_and_no_colour_repeats():
     plain, compared = group_colours(groups), group_colours(groups, "group 3")
     assert len({*plain.values(), REFERENCE}) == 41
     assert compared == plain | {"group 3": REFERENCE}
+
+
+def test_opposite_groups_share_the_small_brain():
+    values = pd.DataFrame(np.random.default_rng(0).normal(size=(90, 2)), columns=["Lthal", "Rput"])
+    values.iloc[30:60, 0] += 3
+    values.iloc[60:, 1] -= 3
+    groups = pd.Series(np.repeat(["middle", "high", "low"], 30))
+    ways = {"high": "up", "low": "down"}
+    result = rank_regions(values + 9, groups, reference="middle", directions=ways, permutations=199)
+    small = result._figures([], None).brain(small=True)
+    assert small.axes[0].texts[0].get_text() == "Lower in “low”, higher in “high”"
+    assert "2 of 2 findings" in words(small)

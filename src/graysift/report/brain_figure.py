@@ -125,11 +125,10 @@ def groups_figure(
     if unseen := [readable(region) for region in findings if region not in seen]:
         note = f"{counted(len(unseen), 'finding')} not in view: {listed(unseen, 4)}."
         page.write(note, size=7, color=SOFT)
-    for kind, with_findings in (("No finding, and not drawn", False), ("No room for", True)):
-        if left := [
-            row[0] for row in rows if row not in kept and bool(counts[row]) == with_findings
-        ]:
-            page.write(f"{kind}: {'; '.join(left)}.", size=7, color=SOFT)
+    if crowded_out := [heading for heading, _ in telling[MOST_ROWS:]]:
+        page.write(f"No room for {'; '.join(crowded_out)}.", size=7, color=SOFT)
+    elif len(kept) < len(rows):
+        page.write("The groups and atlases that are not drawn have no finding.", size=7, color=SOFT)
     figure = page.figure(foot=KEY)
     _add_key(figure, list(colourings.values()), label)
     return figure

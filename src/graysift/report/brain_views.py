@@ -108,10 +108,14 @@ def slice_heights(areas: np.ndarray, wanted: Sequence[int], count: int) -> list[
         left = [place for place, cut in zip(left[1:], through[best, 1:], strict=True) if not cut]
     totals = areas[:, 1:].sum(axis=1)
     filled = HEIGHTS_MM[totals > 0.08 * totals.max()].tolist()
-    for z in [*(z for z in USUAL_HEIGHTS_MM if z in filled), *sorted(filled, key=abs)]:
+    for z in [
+        *(z for z in USUAL_HEIGHTS_MM if z in filled),
+        *sorted(filled, key=abs),
+        *USUAL_HEIGHTS_MM,
+    ]:
         if len(chosen) < count and all(abs(z - other) >= LEAST_GAP_MM for other in chosen):
             chosen.append(z)
-    return sorted(chosen) or [0]
+    return sorted(chosen)
 
 
 def _areas(parcellation: Parcellation) -> np.ndarray:

@@ -11,7 +11,7 @@ import pandas as pd
 from graysift.imaging.sources import AtlasSource
 from graysift.outliers.sample import Sample
 from graysift.report.boxplots import BoxplotFigure
-from graysift.report.brain_figure import groups_figure, small_figure
+from graysift.report.brain_figure import Map, groups_figure, small_figure
 from graysift.report.figure import Figure
 from graysift.report.finding_figure import Group, finding_figure
 from graysift.report.region_names import readable_names
@@ -46,7 +46,7 @@ class ComparisonFigures:
             own = effects[effects["group"] == group].set_index("region")
             maps[f"“{group}”"] = own["size"], own.index[own["finding"]]
         if small:
-            return small_figure(maps, self.atlases, named=len(others) > 1)
+            return small_figure(_opposites(effects) or maps, self.atlases, named=len(others) > 1)
         subsets = (effects["finding"] & (effects["verdict"] == "subset")).any()
         of_whom = "the subset's where there is one, or else the mean" if subsets else "the mean"
         label = f"Difference from “{reference}”, in SDs of that group: {of_whom}"
@@ -107,6 +107,17 @@ def coloured_effects(is_finding: pd.Series, effects: pd.DataFrame) -> pd.DataFra
     size = effects["d"].mask(found & ((verdict == "wider spread") | (along <= 0)))
     size = size.mask(found & (verdict == "subset"), sign * effects["shift"])
     return effects.assign(finding=found, size=size)
+
+
+def _opposites(effects: pd.DataFrame) -> dict[str, Map]:
+    """One map for a group that is only higher and one that is only lower, in other regions."""
+    found = effects[effects["finding"]].set_index("region")
+    higher, lower = (set(found["group"][side]) for side in (found["size"] > 0, found["size"] < 0))
+    apart = len(higher) == len(lower) == 1 and higher != lower
+    if not (apart and found.index.is_unique and found["size"].notna().all()):
+        return {}
+    sizes = found["size"].reindex(effects["region"].unique(), fill_value=0)
+    return {f"Lower in “{lower.pop()}”, higher in “{higher.pop()}”": (sizes, found.index)}
 
 
 def _result(row: pd.Series) -> str:
