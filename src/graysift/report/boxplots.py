@@ -22,6 +22,7 @@ from matplotlib.path import Path as Outline
 from matplotlib.text import Text
 from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D
+from PIL import Image
 
 from graysift.outliers.methods import NAMES
 from graysift.report.figure import Figure, jitter, text_width, wrapped
@@ -228,10 +229,11 @@ def _lettering(text: str, size: float, x: float, y: float, anchor: float) -> Out
 def _png(rgba: np.ndarray) -> bytes:
     """Unfiltered and packed by libdeflate. Pillow's encoder would take longer than the drawing."""
     height, width, _ = rgba.shape
-    rows = np.pad(rgba.reshape(height, -1), ((0, 0), (1, 0)))
+    rgb = Image.fromarray(rgba).tobytes("raw", "RGB")
+    rows = np.pad(np.frombuffer(rgb, np.uint8).reshape(height, -1), ((0, 0), (1, 0)))
     per_metre = round(DPI / 0.0254)
     chunks = (
-        b"IHDR" + struct.pack(">2I5B", width, height, 8, 6, 0, 0, 0),
+        b"IHDR" + struct.pack(">2I5B", width, height, 8, 2, 0, 0, 0),
         b"pHYs" + struct.pack(">2IB", per_metre, per_metre, 1),
         b"IDAT" + deflate.zlib_compress(rows, 1),
         b"IEND",
