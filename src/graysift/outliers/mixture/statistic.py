@@ -33,7 +33,7 @@ class Mixture:
         self._sets = [_affected_sets(signs) for signs in self.sides]
         listed = {signs for side in self._sets for signs in side}
         pool_of = cache(partial(_Pool, rows))
-        self._affected = {signs: _Affected(pool_of, codes, signs) for signs in listed}
+        self._pools = {signs: pool_of(_headcount(np.take(signs, codes))) for signs in listed}
 
     def statistics(self, labels: np.ndarray) -> np.ndarray:
         """Labellings × regions, for `labels` that rearrange the codes; NaN where constant."""
@@ -42,18 +42,18 @@ class Mixture:
     def side_statistics(self, labels: np.ndarray) -> list[np.ndarray]:
         """For each of `sides`, regions × labellings. The statistic is the largest."""
         labels = np.ascontiguousarray(labels, dtype=np.int8)
-        return self._by_side(lambda scenario: scenario.log_evidence(labels))
+        return self._by_side(lambda pool, signs: pool.labelled_evidence(labels, np.array(signs)))
 
     def pooled_evidence(self) -> np.ndarray:
         """Each region's statistic were no label known: the level of its permutations."""
         return reduce(np.maximum, self.side_pooled_evidence())
 
     def side_pooled_evidence(self) -> list[np.ndarray]:
-        return self._by_side(lambda scenario: scenario.pool.unlabelled_evidence()[:, 0])
+        return self._by_side(lambda pool, _: pool.unlabelled_evidence())
 
-    def _by_side(self, log_evidence: Callable[["_Affected"], np.ndarray]) -> list[np.ndarray]:
+    def _by_side(self, log_evidence: Callable[["_Pool", Signs], np.ndarray]) -> list[np.ndarray]:
         """The mean evidence over the sets of affected groups."""
-        evidence = {signs: log_evidence(scenario) for signs, scenario in self._affected.items()}
+        evidence = {signs: log_evidence(pool, signs) for signs, pool in self._pools.items()}
         means = [_log_mean_exp([evidence[signs] for signs in sets]) for sets in self._sets]
         for mean in means:
             mean[self._constant] = np.nan
@@ -85,17 +85,18 @@ def _log_mean_exp(arrays: list[np.ndarray]) -> np.ndarray:
     return largest + np.log(np.exp(stacked, out=stacked).mean(axis=0))
 
 
-def _rounded(size: int) -> int:
-    """`size` to seven bits, so that regions with a few missing cells share their tables."""
-    step = 1 << max(0, size.bit_length() - 7)
-    return round(size / step) * step
+def _headcount(signs: np.ndarray) -> model.Headcount:
+    """From each person's sign. To seven bits, so that regions with missing cells share tables."""
+    sizes = [int(np.count_nonzero(signs == sign)) for sign in (0, 1, -1)]
+    steps = [1 << max(0, size.bit_length() - 7) for size in sizes]
+    return model.Headcount(*(round(n / step) * step for n, step in zip(sizes, steps, strict=True)))
 
 
 class _Pool:
-    """What the pooled values say, which is the same for all scenarios of one headcount."""
+    """What the pooled values say, which is the same for all affected sets of one headcount."""
 
     def __init__(self, rows: np.ndarray, headcount: model.Headcount) -> None:
-        self.rows, self.headcount = rows, headcount
+        self.rows = rows
         self._tables = tables = model.tables(headcount)
         only = np.zeros(len(rows), dtype=np.intp)
         screened = kernel.pooled_sums(rows, tables.screen, tables.screen_priors, only)
@@ -109,25 +110,11 @@ class _Pool:
         evidence -= self.null[:, None]
         return evidence
 
+    def labelled_evidence(self, labels: np.ndarray, signs: np.ndarray) -> np.ndarray:
+        raised, lowered = (kernel.people_in_groups(labels, signs == sign) for sign in (1, -1))
+        return self.evidence(self.sums, raised, lowered)
+
     def unlabelled_evidence(self) -> np.ndarray:
-        """Regions × 1."""
         tables, nobody = self._tables, np.empty((1, 0), dtype=np.uint32)
         sums = kernel.pooled_sums(self.rows, tables.terms.unlabelled, tables.priors, self.shape)
-        return self.evidence(sums, nobody, nobody)
-
-
-class _Affected:
-    """The evidence that certain groups are affected, each in a certain direction."""
-
-    def __init__(
-        self, pool_of: Callable[[model.Headcount], _Pool], codes: np.ndarray, signs: Signs
-    ) -> None:
-        self._signs = np.array(signs)
-        sign_of = self._signs[codes]
-        sizes = (_rounded(int(np.count_nonzero(sign_of == sign))) for sign in (0, 1, -1))
-        self.pool = pool_of(model.Headcount(*sizes))
-
-    def log_evidence(self, labels: np.ndarray) -> np.ndarray:
-        """Regions × labellings."""
-        raised, lowered = (kernel.people_in_groups(labels, self._signs == sign) for sign in (1, -1))
-        return self.pool.evidence(self.pool.sums, raised, lowered)
+        return self.evidence(sums, nobody, nobody)[:, 0]
