@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from graysift import __version__, bundled
-from graysift.errors import InputError, plain_errors
+from graysift.errors import InputError, plain_errors, suggestion
 from graysift.pipeline.ledger import Ledger
 from graysift.pipeline.ownership import check_inputs_apart, check_owner
 from graysift.pipeline.summary import refusals, summary
@@ -20,7 +20,7 @@ from graysift.study.study import Study
 
 # Snakemake's options that run no job, and whose own output is what the user wants.
 _ONLY_LOOKS = re.compile(
-    r"-[pkfF]*[nlSDt][pkfF]*$|--(dry|dag|d3dag|\w+graph|lint|list|(detailed-)?summary|report($|=)"
+    r"-[pkfF]*[nlSDt]|--(dry|dag|d3dag|\w+graph|lint|list|(detailed-)?summary|report($|=)"
     r"|touch|delete-|unlock|cleanup|archive)"
 )
 
@@ -77,7 +77,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def run(config: Path, for_snakemake: Sequence[str], slurm: bool, verbose: bool) -> None:
     """Run Snakemake inside the output folder, so that nothing is left anywhere else."""
-    study = Study(config)
+    study = Study(config, dict(w.split("=", 1) for w in for_snakemake if w.startswith("output=")))
+    for_snakemake = [_from_output(word, study.output) for word in for_snakemake]
     ledger = Ledger(study.output)
     check_owner(study, ledger)
     # Snakemake is given only the config's path, since its own reader retypes IDs.
@@ -100,8 +101,26 @@ def run(config: Path, for_snakemake: Sequence[str], slurm: bool, verbose: bool) 
             signal.signal(signal.SIGTERM, lambda *_: snakemake.terminate())
         if snakemake.returncode:
             said.seek(0)
-            raise InputError(refusals(ledger, started) or said.read().strip())
+            raise InputError(refusals(ledger, started) or _cause(said.read()))
     print(summary(ledger))
+
+
+def _from_output(word: str, output: Path) -> str:
+    """A result's path as the shell would complete it, made to start at the output folder."""
+    path = Path(word).parent.resolve() / Path(word).name
+    is_result = "/" in word and "=" not in word and output in path.parents
+    return str(path.relative_to(output)) if is_result else word
+
+
+def _cause(said: str) -> str:
+    """The part of Snakemake's output that says why it stopped."""
+    if unknown := re.search(r"No rule to produce (.+?)( \(if you|$)", said, re.MULTILINE):
+        from graysift.pipeline.plan import TARGETS
+
+        hint = suggestion(unknown[1], TARGETS) or f" The stages are {', '.join(TARGETS)}."
+        return f"`{unknown[1]}` is no stage or result of this study.{hint}"
+    absent = re.search(r"^\S.* is no result of this study\.$", said, re.MULTILINE)
+    return absent[0] if absent else said.rpartition("Building DAG of jobs...")[2].strip()
 
 
 def check(config: Path) -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from graysift.bundled import ROOT
+from graysift.pipeline.session import _forced_stages
 from tests.studies import (
     contents,
     edit_config,
@@ -48,6 +49,29 @@ def test_run_shows_progress_then_notes_findings_and_the_report(tmp_path):
     config.write_text(config.read_text().replace("stability: 10", "covariates: dx"))
     refused = graysift(config, "rank")
     assert refused.returncode and refused.stderr.strip().startswith("Comparison `atrophy`")
+    assert "were moved to" in refused.stderr
+
+
+def test_run_takes_another_output_a_typed_path_and_a_slip(tmp_path):
+    config, name = table_study(tmp_path), "other/groups/dx/groups.tsv"
+    done = graysift(config, name, "--config", "output=other", cwd=tmp_path)
+    assert done.stdout.endswith(f"Results: {tmp_path / 'other'}\n") and (tmp_path / name).exists()
+    said = graysift(config, "rnak").stderr.strip()
+    assert said == "`rnak` is no stage or result of this study. Did you mean `rank`?"
+
+
+@pytest.mark.parametrize(
+    ("words", "stages"),
+    [
+        ("rank -nfc1", ["rank"]),
+        ("report -R rank normalise --cores 2 groups", ["rank", "normalise"]),
+        ("-nRrank", ["rank"]),
+        ("--forcerun=rank", ["rank"]),
+        ("rank -nF -pc1 --forceall", []),
+    ],
+)
+def test_stages_are_forced_however_the_options_are_joined(words, stages):
+    assert _forced_stages(words.split()) == stages
 
 
 def test_ctrl_c_is_no_traceback(tmp_path):
@@ -88,6 +112,7 @@ def test_a_users_workflow_imports_graysift_and_adds_a_rule(tmp_path, given):
         (tmp_path / "results/.graysift/study.json").unlink()
     else:
         edit_config(config, lambda c: c["comparisons"]["atrophy"].update(permutations=99))
+        (tmp_path / "results").symlink_to((tmp_path / "results").rename(tmp_path / "scratch"))
     (tmp_path / "Snakefile").write_text(workflow)
     command = [sys.executable, "-m", "snakemake", "--cores", "1"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
@@ -95,6 +120,10 @@ def test_a_users_workflow_imports_graysift_and_adds_a_rule(tmp_path, given):
     best = read(tmp_path / "best_regions.tsv")
     assert best["region"][0] == "Amygdala"
     assert best["p"][0] == (0.01 if given == "as in the manual" else 0.005)
+    if given == "as in the manual":
+        edit_config(config, lambda c: c["comparisons"].update(loss=c["comparisons"].pop("atrophy")))
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode and "regions.tsv is no result of this study" in done.stderr
 
 
 def test_the_graph_shows_the_data_flow(demo_copy):

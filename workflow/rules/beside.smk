@@ -10,4 +10,4 @@ rule file_beside:
         file=session.files_beside(),
     localrule: True
     shell:
-        "ls {output:q} 2>&1 >/dev/null | tee {log:q} >&2"
+        "test -e {output:q} || ! echo {output:q} is no result of this study. | tee {log:q} >&2"

@@ -1,9 +1,9 @@
 """All that the Snakefile asks of graysift, in plain values."""
 
-import argparse
 import atexit
 import fnmatch
 import json
+import os
 import re
 import shlex
 import sys
@@ -58,8 +58,7 @@ class Session:
         with plain_errors():
             study = find_study(config, workflow.configfiles, workflow.config_settings.config)
             self.ledger = Ledger(study.output)
-            inside = study.output.is_relative_to(Path.cwd())
-            self._root = study.output.relative_to(Path.cwd()) if inside else study.output
+            self._root = _as_named(study)
             if "{" in str(self._root) or "}" in str(self._root):
                 raise InputError(
                     f"{self._root}: Snakemake cannot take braces in a path. Rename the folder, or "
@@ -72,7 +71,9 @@ class Session:
             self._plan = Plan(study) if workflow.is_main_process else None
         self.outline = self._plan.outline() if self._plan else self.ledger.read("outline")
         self._declared: set[str] = set()
-        self._beside: dict[str, str] = {}
+        # Asking for a result of a job that is gone must move it aside, not pass for up to date.
+        gone = [r for job, r in self.ledger.records().items() if job not in self.outline["jobs"]]
+        self._beside = {name: "config.resolved.yaml" for record in gone for name in record.files}
         worker = shlex.join([sys.executable, "-P", "-m", "graysift.pipeline.worker"])
         self.command = worker.replace("{", "{{").replace("}", "}}") + " {input.order:q} {threads}"
 
@@ -96,12 +97,15 @@ class Session:
 
     def files_beside(self) -> str:
         """A regular expression for the results whose names only their job can know."""
-        clashes = [d for glob in self._beside for d in fnmatch.filter(self._declared, glob)]
+        wild = [glob for glob in self._beside if "*" in glob]
+        clashes = {d for glob in wild for d in fnmatch.filter(self._declared, glob)}
+        clashes |= self._declared & self._beside.keys()
         globs = (re.escape(glob).replace(r"\*", ".+") for glob in self._beside)
         return f"(?!(?:{'|'.join(map(re.escape, sorted(clashes)))})$)(?:{'|'.join(globs)})"
 
     def output_beside(self, name: str) -> str:
-        return self.path(next(p for g, p in self._beside.items() if fnmatch.fnmatchcase(name, g)))
+        owners = (path for glob, path in self._beside.items() if fnmatch.fnmatchcase(name, glob))
+        return self.path(self._beside.get(name) or next(owners))
 
     def scaled(self, base: float, per_thousand_people: float = 0) -> Callable[..., int]:
         """A resource that grows with the cohort, and again with each retry."""
@@ -115,7 +119,7 @@ class Session:
             atexit.register(run.close)
             with plain_errors():
                 run.close()
-                run.enter_context(issued(self._plan, self._declared, _forced_stages()))
+                run.enter_context(issued(self._plan, self._declared, _forced_stages(sys.argv)))
 
     def finish(self, succeeded: bool) -> None:
         with plain_errors():
@@ -125,12 +129,22 @@ class Session:
             )
 
 
-def _forced_stages() -> list[str]:
+def _as_named(study: Study) -> Path:
+    """The output folder as the user's own rules would name it: links in its path are kept."""
+    written = study.folder.resolve() / Path(study.config.output).expanduser()
+    written = Path(os.path.normpath(written))
+    names = [written, study.output] if written.resolve() == study.output else [study.output]
+    return next(
+        (n.relative_to(Path.cwd()) for n in names if n.is_relative_to(Path.cwd())), names[0]
+    )
+
+
+def _forced_stages(words: Sequence[str]) -> list[str]:
     """Snakemake forces only the rule that is named, and a stage's own rule merely lists files."""
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    parser.add_argument("-f", "--force", action="store_true")
-    parser.add_argument("-R", "--forcerun", nargs="*", default=[])
-    parser.add_argument("-n", "-p", "-k", action="store_true")  # as in -nf
-    asked, others = parser.parse_known_args()
-    named = [*asked.forcerun, *(others if asked.force else ())]
+    named, is_rerun = [], False
+    targets_too = any(re.match(r"--force$|-[npkF]*f", word) for word in words)
+    for word in words:
+        option = re.match(r"--forcerun=?|-[npkfF]*R", word)
+        is_rerun = bool(option) if word.startswith("-") else is_rerun
+        named += [word[option.end() :] if option else word] if is_rerun or targets_too else []
     return [stage for name in named for stage in TARGETS.get(name, ())]
