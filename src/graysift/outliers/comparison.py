@@ -127,7 +127,7 @@ def join(
     if isinstance(covariates, pd.Series):
         covariates = covariates.to_frame()
     everyone = values.index[_by_id(values.index)]
-    labels = _aligned("groups", groups, pd.Series, everyone)
+    labels = lined_up("groups", groups, pd.Series, everyone)
     _check_group_names(groups, names)
     codes = pd.Index(names, dtype=object).get_indexer(labels.astype(object))
 
@@ -135,12 +135,12 @@ def join(
     if where is not None:
         reasons["not selected by `where`"] = ~marked("where", where, everyone)
     if covariates is not None:
-        covariates = _aligned("covariates", covariates, pd.DataFrame, everyone).infer_objects()
+        covariates = lined_up("covariates", covariates, pd.DataFrame, everyone).infer_objects()
         covariates = guarded_covariates(covariates, as_given)
         _check_covariates(covariates)
         reasons |= {f"no value for `{name}`": column.isna() for name, column in covariates.items()}
     if blocks is not None:
-        blocks = _aligned("blocks", blocks, pd.Series, everyone)
+        blocks = lined_up("blocks", blocks, pd.Series, everyone)
         reasons["no block"] = blocks.isna()
     reasons["no value in any region"] = values.isna().all(axis=1).reindex(everyone)
     reason = np.select([np.asarray(applies) for applies in reasons.values()], list(reasons), "")
@@ -169,7 +169,7 @@ def posterior_chances(
     posteriors: pd.DataFrame, pool: Comparison, names: tuple[Hashable, ...]
 ) -> np.ndarray:
     """The pool's people × the groups `names`. Those without posteriors stay in their own group."""
-    aligned = _aligned("posteriors", posteriors, pd.DataFrame, pool.raw.index)
+    aligned = lined_up("posteriors", posteriors, pd.DataFrame, pool.raw.index)
     aligned = aligned.rename(columns={f"posterior_{name}": name for name in names})
     if absent := [name for name in names if name not in aligned]:
         raise InputError(
@@ -217,7 +217,8 @@ def _check_values(values: pd.DataFrame) -> None:
     limits.refuse_past(limits.COLUMNS, values.shape[1], "regions", "values", "Choose fewer.")
 
 
-def _aligned(name: str, data: Any, kind: type, people: pd.Index) -> Any:
+def lined_up(name: str, data: Any, kind: type, people: pd.Index) -> Any:
+    """The argument `name`, which must be a pandas `kind`, with a row for each of `people`."""
     _check_labelled(name, data, kind)
     if not data.index.isin(people).any():
         raise InputError(
@@ -242,7 +243,7 @@ def _check_group_names(groups: pd.Series, names: tuple[Hashable, ...]) -> None:
 def marked(name: str, marks: pd.Series, people: pd.Index) -> np.ndarray:
     """Which of `people` are True in `marks`. Whoever is blank or absent there is not."""
     _check_labelled(name, marks, pd.Series)
-    marks = marks.reindex(people) if marks.empty else _aligned(name, marks, pd.Series, people)
+    marks = marks.reindex(people) if marks.empty else lined_up(name, marks, pd.Series, people)
     if pd.api.types.infer_dtype(marks.dropna()) != "boolean" and marks.notna().any():
         raise InputError(f"{name}: it must hold True or False for each person, like `age >= 60`.")
     return marks.astype("boolean").to_numpy(dtype=bool, na_value=False)

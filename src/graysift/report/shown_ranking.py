@@ -61,7 +61,7 @@ class ShownRanking(Summarised):
                 "No region was tested for significance, so a brain would show only noise. "
                 "Rank with `permutations` above 0, and see `regions.reason`."
             )
-        atlases = [] if atlas is None else [_atlas_source(atlas, self.regions["region"])]
+        atlases = [] if atlas is None else [atlas_source(atlas, self.regions["region"])]
         if figure := self._figures([], None, atlases).brain():
             return figure
         raise InputError(
@@ -158,7 +158,7 @@ def _claim(regions: pd.DataFrame) -> Iterator[str]:
         yield f"{counted(untested, 'region')} could not be tested: see .regions.reason."
 
 
-def _atlas_source(atlas: Mapping[str, Any], regions: pd.Series) -> AtlasSource:
+def atlas_source(atlas: Mapping[str, Any], regions: pd.Series) -> AtlasSource:
     keys = {"image", "labels", "split_hemispheres"}
     if not isinstance(atlas, Mapping) or "image" not in atlas or set(atlas) - keys:
         raise InputError(

@@ -1,0 +1,1 @@
+"""Subsets of a group who share a pattern across regions. docs/patterns.md has the method."""

@@ -1,0 +1,99 @@
+"""Sets of regions in which a subset might lie, and everyone's score on each.
+
+They are found without the labels. So one search serves every permutation, and the test is exact.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.cluster.hierarchy import linkage
+from scipy.spatial.distance import squareform
+from scipy.special import expit
+
+from graysift.outliers.patterns.background import Background, standardised
+from graysift.outliers.patterns.hypotheses import rows_of, skew_evidence
+
+SEED_SCORES = 60
+SEED_PEOPLE = 40
+SIZES = (3, 6, 12, 24)
+STEPS = 5
+
+
+class Family(NamedTuple):
+    """Candidates of one kind, which share the prior `weight`."""
+
+    rows: np.ndarray  # people × candidates: the scores, as rows of `hypotheses.SCORES`
+    weight: float = 1
+    prior: np.ndarray | float = 1  # of each candidate, up to a factor
+    cost: np.ndarray | None = None  # if they were learnt, the nats that their fit owes to that
+
+
+def families(z: np.ndarray, either_way: bool) -> Iterator[Family]:
+    """The candidates for `z` (people × regions, the tested direction up).
+
+    With weights β on a set of regions, a plain score is β′z, and a whitened one β′Σ⁻¹z: how far
+    the set lies from what the person's other regions predict. Focal change shows in the second,
+    and broad change, which follows the natural covariance, in the first.
+    """
+    background = Background.of(z)
+    whitened = z @ background.precision
+    strongest = background.loadings[:, -1]
+    branches = _branches(background.correlation - np.outer(strongest, strongest))
+    single, joint = standardised(whitened), standardised(whitened @ branches)
+    # The region-wise test's own question counts double, so that little of its power is lost.
+    yield Family(rows_of(standardised(z)), weight=2)
+    for scores in (single, joint):
+        yield Family(rows_of(scores))
+    sizes = branches.sum(axis=0)
+    yield Family(rows_of(standardised(z @ branches)), prior=sizes)
+
+    axis = (strongest / (np.linalg.norm(strongest) + 1e-9)).astype(np.float32)
+    local = z - np.outer(z @ axis, axis)
+    local /= local.std(axis=0) + 1e-6
+    yield _learnt(whitened, local, _seeds(whitened, single, joint), either_way)
+    # Where atlases overlap, whitening punishes a set that lacks a region's twin, and stalls there.
+    seeds = _seeds(local, standardised(local), standardised(local @ branches))
+    yield _learnt(local, local, seeds, either_way)._replace(weight=0.5)
+
+
+def _branches(covariance: np.ndarray) -> np.ndarray:
+    """Regions × the branches of an average-linkage tree: 1 for a branch's regions."""
+    regions = len(covariance)
+    sd = np.sqrt(np.diag(covariance).clip(1e-9))
+    distances = squareform(1 - covariance / np.outer(sd, sd), checks=False).clip(0)
+    members = np.eye(2 * regions - 1, regions, dtype=np.float32)
+    for branch, joined in enumerate(linkage(distances, "average")[:, :2].astype(int), regions):
+        members[branch] = members[joined].sum(axis=0)
+    return members[regions:].T
+
+
+def _seeds(scored: np.ndarray, single: np.ndarray, joint: np.ndarray) -> np.ndarray:
+    """People × first guesses: the most skewed scores, and likeness to the most deviant people."""
+    scores = np.hstack([single, joint])
+    skewed = np.argsort(-skew_evidence(rows_of(scores)), kind="stable")[:SEED_SCORES]
+    excess = np.maximum(single - 1, 0)
+    deviant = np.argsort(-(excess**2).sum(axis=1), kind="stable")[:SEED_PEOPLE]
+    likeness = standardised(scored @ excess[deviant].T)
+    return np.hstack([scores[:, skewed], likeness])
+
+
+def _learnt(scored: np.ndarray, local: np.ndarray, seeds: np.ndarray, either_way: bool) -> Family:
+    """From each seed, in turn: pick the regions where high scorers stand out, and score everyone.
+
+    `local` is the values without their strongest factor, and a score is a weighted sum of `scored`.
+    A set of m among p regions costs m(1 + ln(p/m)) nats, about the log of the number of such sets.
+    """
+    regions = local.shape[1]
+    scores = np.repeat(seeds, 2, axis=1)
+    sizes = np.resize(SIZES, scores.shape[1]).clip(max=regions - 1)
+    for _ in range(STEPS):
+        high = expit(3 * (scores - np.float32(2.3)))
+        means = local.T @ high / high.sum(axis=0)
+        strength = np.abs(means) if either_way else means
+        cut = np.sort(strength, axis=0)[regions - 1 - sizes, np.arange(len(sizes))].clip(0)
+        weights = (strength > cut) * (means - np.sign(means) * cut / 2)
+        scores = standardised(scored @ weights)
+    distinct = np.unique(np.packbits(weights != 0, axis=0), axis=1, return_index=True)[1]
+    cost = sizes[distinct] * (1 + np.log(regions / sizes[distinct]))
+    return Family(rows_of(scores[:, distinct]), cost=cost)

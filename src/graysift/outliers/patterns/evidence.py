@@ -1,0 +1,174 @@
+"""The statistic of the pattern test, and its permutation p.
+
+It is the Bayes factor of the labels, given the values, averaged over arms, candidates and effects.
+For one of those, with r from `hypotheses.terms` and f the group's part of a person's stratum:
+
+    ln BF = Σ_group ln r − Σ_everyone ln(1 − f + f·r)
+
+Only the first sum changes with the labels, so all permutations are one matrix product.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from graysift.outliers.inference.permutations import Permutations
+from graysift.outliers.patterns import hypotheses
+from graysift.outliers.patterns.candidates import Family
+from graysift.outliers.statistics import slices
+
+TRUST = 0.6
+"""The power to which the pooled likelihood is raised to weigh a candidate, at up to 200 people.
+Real regions are skewed without any disease, and in a larger sample that would take all weight."""
+
+EVEN = 0.15  # of a family's weight ignores the pooled values, in case they mislead
+COST = 0.25  # of `Family.cost` is charged
+ENOUGH = 100  # permutations above the observed statistic, when a rough p will do
+TIE = 1e-4
+
+CANDIDATES_AT_ONCE = 128
+PEOPLE_AT_ONCE = 1024
+LABELLINGS_AT_ONCE = 1000
+LABELS_AT_ONCE = 64_000_000
+
+
+class Arm(NamedTuple):
+    """One question: do these groups hold a subset on this side of the reference?"""
+
+    groups: tuple[int, ...]
+    sign: int
+    either_way: bool = False  # whether some regions of a pattern may go the other way
+
+    def people(self, codes: np.ndarray) -> np.ndarray:
+        """The places of its groups' people and the reference's."""
+        return np.flatnonzero(np.isin(codes, (0, *self.groups)))
+
+
+def arms(directions: Sequence[str]) -> list[Arm]:
+    """Each group alone and, with as much weight as those, all that are tested on one side."""
+    found = []
+    for sign, way in ((1, "up"), (-1, "down")):
+        groups = [code for code, each in enumerate(directions, 1) if each in (way, "both")]
+        for some in [*zip(groups), *([tuple(groups)] if len(groups) > 1 else [])]:
+            either_way = all(directions[code - 1] == "both" for code in some)
+            found.append(Arm(some, sign, either_way))
+    return found
+
+
+class _Block(NamedTuple):
+    """Some candidates of a family, each under the family's effects."""
+
+    rows: np.ndarray  # people × candidates
+    log_ratio: np.ndarray  # `SCORES` × effects
+    offset: np.ndarray  # candidates × effects: all that does not depend on the labels
+
+    def log_evidence(self, labels: np.ndarray) -> np.ndarray:
+        """Labellings × (candidates · effects), each with its prior weight."""
+        total = self.offset.ravel()
+        for people in slices(len(self.rows), PEOPLE_AT_ONCE):
+            terms = self.log_ratio.take(self.rows[people], axis=0)
+            part = labels[:, people].astype(np.float32) @ terms.reshape(len(terms), -1)
+            total = np.add(part, total, out=part)
+        return total
+
+    def relative_evidence(self, labels: np.ndarray, observed: float) -> np.ndarray:
+        """Each labelling's sum of Bayes factors, over exp(observed)."""
+        evidence = self._replace(offset=self.offset - np.float32(observed)).log_evidence(labels)
+        return np.exp(evidence.clip(-40, 40, out=evidence), out=evidence).sum(axis=1)
+
+
+class ArmEvidence:
+    """The hypotheses of one arm, and the evidence of the observed labels for them.
+
+    Args:
+        families: The candidates, with the scores of the arm's `people`.
+        codes, strata: Everyone's.
+    """
+
+    def __init__(
+        self, arm: Arm, families: Iterable[Family], codes: np.ndarray, strata: np.ndarray
+    ) -> None:
+        self.arm, self.people = arm, arm.people(codes)
+        self.labels = labels = (codes[self.people] > 0).astype(np.int8)
+        strata = strata[self.people]
+        fractions = np.bincount(strata, labels)[strata] / np.bincount(strata)[strata]
+        self._fractions = fractions.astype(np.float32)
+        self.blocks = [block for family in families for block in self._blocks(family)]
+        self._observed = [block.log_evidence(labels[None])[0] for block in self.blocks]
+        self.log_evidence = float(logsumexp(np.concatenate(self._observed).astype(float)))
+
+    def leading_scores(self, count: int) -> np.ndarray:
+        """People × the scores of the `count` candidates with most evidence, best first."""
+        evidence = [
+            np.logaddexp.reduce(observed.reshape(block.offset.shape), axis=1)
+            for block, observed in zip(self.blocks, self._observed, strict=True)
+        ]
+        columns = [column for block in self.blocks for column in block.rows.T]
+        best = np.argsort(-np.concatenate(evidence), kind="stable")[:count]
+        return hypotheses.SCORES[np.column_stack([columns[place] for place in best])]
+
+    def _blocks(self, family: Family) -> Iterator[_Block]:
+        people, affected = len(self.labels), int(self.labels.sum())
+        which = slice(None) if family.cost is None else hypotheses.CLEAR
+        share, shift = (each[which] for each in hypotheses.effects(affected, people - affected))
+        log_ratio, pooled = hypotheses.terms(share, shift, affected / people)
+        fit = hypotheses.histograms(family.rows) @ pooled
+        fit -= 0 if family.cost is None else COST * family.cost[:, None]
+        prior = np.broadcast_to(family.prior, len(fit))[:, None]
+        fit = np.log(prior) + TRUST * min(1, 200 / people) ** 0.5 * fit
+        weights = (1 - EVEN) * softmax(fit, axis=0) + EVEN * prior / prior.sum()
+        log_weights = np.log(weights * family.weight * len(self.arm.groups) / len(share))
+        log_ratio = log_ratio.astype(np.float32)
+        for some in slices(len(log_weights), CANDIDATES_AT_ONCE):
+            rows = np.ascontiguousarray(family.rows[:, some])
+            offset = log_weights[some] - self._unlabelled(rows, np.expm1(log_ratio))
+            yield _Block(rows, log_ratio, offset.astype(np.float32))
+
+    def _unlabelled(self, rows: np.ndarray, excess: np.ndarray) -> np.ndarray:
+        """Σ ln(1 + f(r − 1)), for candidates × effects."""
+        parts = [
+            np.log(1 + self._fractions[some, None, None] * excess.take(rows[some], axis=0)).sum(0)
+            for some in slices(len(rows), PEOPLE_AT_ONCE)
+        ]
+        return np.sum(parts, axis=0)
+
+
+def permutation_p(
+    evidence: Sequence[ArmEvidence], permutations: Permutations, pool: Executor, rough: bool
+) -> float:
+    """(1 + permutations at or above the statistic) / (1 + permutations); NaN without any.
+
+    An arm's labels are permuted among its own people, so another group's effect is not taken for
+    its. If `rough`, the count stops once p is plainly above 0.1 (Besag & Clifford, 1991).
+    """
+    observed = float(logsumexp([each.log_evidence for each in evidence]))
+    done = above = 0
+    for batches in zip(*(_labellings(each, permutations) for each in evidence), strict=True):
+        work = [
+            (block, labels)
+            for each, labels in zip(evidence, batches, strict=True)
+            for block in each.blocks
+        ]
+        parts = pool.map(_Block.relative_evidence, *zip(*work, strict=True), repeat(observed))
+        above += int(np.sum(np.sum(list(parts), axis=0) >= 1 - TIE))
+        done += len(batches[0])
+        if rough and above >= max(ENOUGH, done / 10):
+            break
+    return (1 + above) / (1 + done) if done else np.nan
+
+
+def _labellings(evidence: ArmEvidence, permutations: Permutations) -> Iterator[np.ndarray]:
+    """Batches large enough for an efficient product, however many people there are."""
+    wanted = min(LABELLINGS_AT_ONCE, LABELS_AT_ONCE // len(permutations.strata))
+    waiting: list[np.ndarray] = []
+    for labels in permutations.labellings(evidence.labels, evidence.people):
+        waiting.append(labels)
+        if sum(map(len, waiting)) >= wanted:
+            yield np.vstack(waiting)
+            waiting = []
+    if waiting:
+        yield np.vstack(waiting)

@@ -1,0 +1,80 @@
+"""From the patterns of a search to recipes that score people from their values as given."""
+
+import numpy as np
+import pandas as pd
+
+from graysift.outliers.comparison import Comparison
+from graysift.outliers.patterns.background import centre_and_scale
+from graysift.outliers.patterns.saved import Recipe, SavedPatterns, Scale, completed, words
+from graysift.outliers.patterns.search import Pattern
+
+
+def recipes(comparison: Comparison, patterns: list[Pattern]) -> SavedPatterns:
+    """The patterns' scores in terms of the values as given, before any adjustment."""
+    searched = np.any([each.weights != 0 for each in patterns], axis=0)
+    values = comparison.raw.loc[:, searched].rename(columns=str)
+    centre, scale = centre_and_scale(values.to_numpy()[comparison.codes == 0])
+    scale = np.where(scale > 0, scale, values.std())
+    z = completed((values - centre) / scale).to_numpy()
+    table = (
+        values[[]] if comparison.covariates is None else comparison.covariates.rename(columns=str)
+    )
+    numbers = {
+        name: Scale(centre=column.mean(), scale=column.std() or 1)
+        for name, column in table.select_dtypes("number").items()
+    }
+    terms = _terms(table, numbers)
+    saved = []
+    for number, pattern in enumerate(patterns, 1):
+        weights = pattern.weights[searched] * scale
+        slopes, levels, left = _regression(z @ weights, terms, pattern, comparison.blocks)
+        middle, unit = (each[0] for each in centre_and_scale(left[comparison.codes == 0, None]))
+        unit = unit or left.std() or 1
+        slopes, levels = -slopes / unit, -levels / unit
+        saved.append(
+            Recipe(
+                pattern=number,
+                group=str(comparison.names[pattern.description.groups[0]]),
+                direction="up" if pattern.sign > 0 else "down",
+                p_fwer=None if np.isnan(pattern.p) else pattern.p,
+                shifts=dict(zip(values, pattern.shifts[searched].round(4), strict=True)),
+                weights=dict(zip(values, weights / unit, strict=True)),
+                constant=-middle / unit + levels.mean(),
+                slopes={name: tuple(slopes[name]) for name in numbers},
+                categories={name: slopes[name].to_dict() for name in table if name not in numbers},
+                blocks={} if comparison.blocks is None else (levels - levels.mean()).to_dict(),
+            )
+        )
+    regions = {n: Scale(centre=c, scale=s) for n, c, s in zip(values, centre, scale, strict=True)}
+    return SavedPatterns(
+        format="graysift patterns 1", patterns=saved, regions=regions, covariates=numbers
+    )
+
+
+def _terms(table: pd.DataFrame, numbers: dict[str, Scale]) -> pd.DataFrame:
+    """People × (covariate, term): a number and its square, or an indicator for each category."""
+    terms = {}
+    for name, column in table.items():
+        if name in numbers:
+            x = (column - numbers[name].centre) / numbers[name].scale
+            terms[name] = pd.DataFrame({"x": x, "x²": x**2})
+        else:
+            terms[name] = pd.get_dummies(words(column))
+    return pd.concat(terms, axis=1).astype(float) if terms else table
+
+
+def _regression(
+    score: np.ndarray, terms: pd.DataFrame, pattern: Pattern, blocks: pd.Series | None
+) -> tuple[pd.Series, pd.Series, np.ndarray]:
+    """The terms' slopes, the blocks' levels, and the score without either.
+
+    Having the pattern is one more term of the fit, so that the others do not take its effect.
+    """
+    block = np.zeros(len(score)) if blocks is None else words(blocks).to_numpy()
+    table = pd.DataFrame(np.column_stack([terms, pattern.description.probability, score]))
+    means = table.groupby(block).mean()
+    within = table.to_numpy() - means.loc[block].to_numpy()
+    slopes = np.linalg.lstsq(within[:, :-1], within[:, -1], rcond=1e-8)[0]
+    levels = means @ np.append(-slopes, 1)
+    left = score - terms.to_numpy(dtype=float) @ slopes[:-1] - levels.loc[block].to_numpy()
+    return pd.Series(slopes[:-1], terms.columns), levels, left

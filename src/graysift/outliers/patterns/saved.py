@@ -1,0 +1,230 @@
+"""Patterns as recipes for a score, which can be saved and applied to another cohort."""
+
+import json
+import warnings
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, model_validator
+
+from graysift.errors import InputError, some
+from graysift.outliers.comparison import Comparison, join, marked
+from graysift.outliers.guards import AsGiven
+from graysift.outliers.patterns.background import LIMIT, centre_and_scale
+from graysift.settings import Section
+
+FEWEST_REFERENCE = 10  # people, to set a cohort's scale
+FEWEST_PEERS = 3  # people, to set a block's level
+FAR = 3  # SDs. If everyone's typical region is further from the saved centre, the units differ.
+
+
+class Scale(Section):
+    centre: float
+    scale: float = Field(gt=0)
+
+
+class Recipe(Section):
+    """score = constant + Σ weight·z + Σ (b₁x + b₂x²) + Σ the categories' terms + the block's."""
+
+    pattern: int
+    group: str
+    direction: Literal["up", "down"]
+    p_fwer: float | None = None
+    shifts: dict[str, float]
+    weights: dict[str, float]
+    constant: float
+    slopes: dict[str, tuple[float, float]] = {}
+    categories: dict[str, dict[str, float]] = {}
+    blocks: dict[str, float] = {}
+
+
+class SavedPatterns(Section):
+    """All that scoring needs, and nothing about any one person. docs/patterns.md has the format."""
+
+    format: Literal["graysift patterns 1"]
+    patterns: list[Recipe]
+    regions: dict[str, Scale]
+    covariates: dict[str, Scale] = {}
+
+    @model_validator(mode="after")
+    def _scales_are_given(self) -> "SavedPatterns":
+        for each in self.patterns:
+            lacking = ({*each.weights} - {*self.regions}) | ({*each.slopes} - {*self.covariates})
+            if lacking:
+                raise ValueError(f"there is no centre and scale for {some(sorted(lacking))}")
+        return self
+
+    @property
+    def covariate_names(self) -> list[str]:
+        return list(
+            {name: 0 for each in self.patterns for name in (*each.slopes, *each.categories)}
+        )
+
+    def save(self, path: str | Path) -> None:
+        """Write them as JSON, for `load_patterns`."""
+        Path(path).write_text(self.model_dump_json(indent=1) + "\n", encoding="utf-8")
+
+    def score(
+        self,
+        values: pd.DataFrame,
+        covariates: pd.DataFrame | None = None,
+        blocks: pd.Series | None = None,
+        *,
+        reference: pd.Series | None = None,
+        as_given: AsGiven = False,
+    ) -> pd.DataFrame:
+        """People × patterns: how strongly each has the pattern, in SDs of the reference group.
+
+        Args:
+            values: People × regions. A missing cell counts as the mean of the person's others.
+            covariates, blocks: Those that the search had. Whoever lacks one scores NaN.
+            reference: True for this cohort's own reference people, who then set the centre and
+                scale of every region and score. Give it for another scanner or pipeline.
+            as_given: See `rank_regions`.
+
+        Raises:
+            InputError: If much of a pattern's regions, a covariate or the blocks are lacking, or
+                the values are plainly in other units.
+        """
+        everyone = pd.Series(0, values.index if isinstance(values, pd.DataFrame) else [])
+        new = join(values, everyone, (0,), covariates, blocks, None, as_given)
+        own = None if reference is None else marked("reference", reference, new.raw.index)
+        if own is not None and own.sum() < FEWEST_REFERENCE:
+            raise InputError(
+                f"reference: {own.sum()} people cannot set a scale. It takes {FEWEST_REFERENCE}."
+            )
+        table = self._covariates(new)
+        z = self._standardised(new.raw.rename(columns=str), own)
+        scores = {}
+        for each in self.patterns:
+            score = z[list(each.weights)] @ pd.Series(each.weights, dtype=float) + each.constant
+            score += self._covariate_terms(each, table)
+            scores[each.pattern] = _levelled(score, each, new.blocks, own)
+        return pd.DataFrame(scores, values.index).rename_axis(columns="pattern")
+
+    def _covariates(self, new: Comparison) -> pd.DataFrame:
+        table = new.raw[[]] if new.covariates is None else new.covariates.rename(columns=str)
+        if set(table) != set(self.covariate_names):
+            raise InputError(
+                f"covariates: the patterns were found with {some(self.covariate_names) or 'none'}, "
+                f"and these are {some(list(table)) or 'none'}. Give the same ones."
+            )
+        if text := [n for n in self.covariates if not pd.api.types.is_numeric_dtype(table[n])]:
+            raise InputError(f"covariates: {some(text)} must be numbers, as in the search.")
+        return table
+
+    def _standardised(self, values: pd.DataFrame, own: np.ndarray | None) -> pd.DataFrame:
+        values = values.reindex(columns=list(self.regions))
+        if own is None:
+            centre, scale = np.array([(r.centre, r.scale) for r in self.regions.values()]).T
+        else:
+            centre, scale = centre_and_scale(values.to_numpy()[own])
+        z = (values - centre) / np.where(scale > 0, scale, np.nan)
+        self._check_regions(list(z.columns[z.isna().all()]))
+        if z.abs().median(axis=1).min() > FAR * (1 if len(z) >= FEWEST_REFERENCE else 3):
+            raise InputError(
+                "values: these lie far from those in which the patterns were found. Use the same "
+                "unit and head-size correction, or mark this cohort's own `reference` people."
+            )
+        return completed(z)
+
+    def _check_regions(self, lacking: list[str]) -> None:
+        for each in self.patterns if lacking else ():
+            signal = pd.Series(each.shifts, dtype=float) ** 2
+            if signal.reindex(lacking).sum() > signal.sum() / 2:
+                needed = signal.reindex(lacking).sort_values(ascending=False).index
+                raise InputError(
+                    f"values: most of pattern {each.pattern} lies in regions that have no values "
+                    f"here: {some(list(needed), 6)}. Name the columns as the search had them."
+                )
+        if lacking:
+            warnings.warn(f"Scored without {some(lacking, 6)}, which have no values.", stacklevel=4)
+
+    def _covariate_terms(self, recipe: Recipe, table: pd.DataFrame) -> pd.Series:
+        total = pd.Series(0.0, table.index)
+        for name, (linear, square) in recipe.slopes.items():
+            x = (table[name].astype(float) - self.covariates[name].centre) / self.covariates[
+                name
+            ].scale
+            total += linear * x + square * x**2
+        for name, terms in recipe.categories.items():
+            levels = words(table[name])
+            if unknown := sorted(set(levels) - set(terms)):
+                raise InputError(
+                    f"covariates: `{name}` was {some(list(terms))} in the search, and here it is "
+                    f"also {some(unknown)}. Use the same words, or leave those people out."
+                )
+            total += levels.map(terms).astype(float)
+        return total
+
+
+def words(column: pd.Series) -> pd.Series:
+    """Categories as JSON's keys. A code is the same whether it was read as 2 or as 2.0."""
+    return column.astype(object).map(lambda cell: str(cell).removesuffix(".0")).astype(object)
+
+
+def completed(z: pd.DataFrame) -> pd.DataFrame:
+    """`z` within ±LIMIT, and each missing cell as the mean of the person's others."""
+    z = z.clip(-LIMIT, LIMIT)
+    return z.where(z.notna(), z.mean(axis=1).fillna(0), axis=0)
+
+
+def _levelled(
+    score: pd.Series, recipe: Recipe, blocks: pd.Series | None, own: np.ndarray | None
+) -> pd.Series:
+    """`score` with each block's level taken out: the saved one, or else that of its people here."""
+    if own is None and blocks is None:
+        if recipe.blocks:
+            raise InputError(
+                "blocks: the patterns were found with blocks. Give each person's, or mark this "
+                "cohort's own `reference` people."
+            )
+        return score
+    block = pd.Series("", score.index) if blocks is None else words(blocks)
+    peers = (score if own is None else score.where(own)).groupby(block)
+    level = peers.transform("median").where(peers.transform("count") >= FEWEST_PEERS)
+    if own is not None:
+        score = score - level.fillna(score[own].median())
+        return score / centre_and_scale(score.to_numpy()[own, None])[1][0]
+    saved = block.map(recipe.blocks).astype(float)
+    if saved.isna().any():
+        warnings.warn(
+            f"The search had no block {some(sorted(set(block[saved.isna()])), 6)}. Most people "
+            "there are taken to be unaffected; if they are not, mark the `reference` people.",
+            stacklevel=3,
+        )
+    return score + saved.fillna(-level).fillna(0)
+
+
+def load_patterns(path: str | Path) -> SavedPatterns:
+    """Read the patterns that `Patterns.save` or a study wrote. Their `score` rates new people.
+
+    Raises:
+        InputError: If the file cannot be read, or is not in that format.
+
+    Example:
+        >>> import tempfile
+        >>> from graysift.simulation.planted import example
+        >>> from graysift import find_patterns
+        >>> found = find_patterns(*example(seed=0), reference="control", directions={"mci": "down"})
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     found.save(f"{folder}/patterns.json")
+        ...     saved = load_patterns(f"{folder}/patterns.json")
+        >>> other_cohort, _ = example(seed=1)
+        >>> saved.score(other_cohort).shape
+        (160, 1)
+    """
+    try:
+        given = json.loads(Path(path).read_bytes())
+        if not isinstance(given, dict) or "format" not in given:
+            raise InputError("It has no `format`.")
+        return SavedPatterns.checked(**given)
+    except OSError as error:
+        raise InputError(f"{path}: it cannot be read: {error.strerror}.") from None
+    except ValueError as error:
+        raise InputError(
+            f"{path}: this is not a file of patterns. Give the patterns.json that graysift wrote. "
+            f"{str(error).splitlines()[0]}"
+        ) from None
