@@ -14,10 +14,12 @@ include: "workflow/rules/common.smk"
 include: "workflow/rules/volumes.smk"
 include: "workflow/rules/groups.smk"
 include: "workflow/rules/rank.smk"
+include: "workflow/rules/patterns.smk"
 include: "workflow/rules/voxels.smk"
 include: "workflow/rules/figures.smk"
 include: "workflow/rules/report.smk"
 include: "workflow/rules/simulate.smk"
+include: "workflow/rules/planning.smk"
 include: "workflow/rules/beside.smk"
 
 
@@ -52,6 +54,14 @@ rule rank:
         each("rank", *rules.rank_regions.output),
 
 
+rule patterns:
+    """Every comparison's patterns across regions."""
+    input:
+        rules.normalise.input,
+        rules.groups.input,
+        each("patterns", *rules.find_patterns.output),
+
+
 rule voxels:
     """Voxel maps and clusters, for the comparisons that ask for them."""
     input:
@@ -66,6 +76,7 @@ rule figures:
         rules.rank.input,
         each("boxplots", *rules.draw_boxplots.output),
         each("trajectory_plots", *rules.draw_trajectories.output),
+        each("pattern_plots", *rules.draw_patterns.output),
         each("voxel_plots", *rules.draw_clusters.output),
 
 
@@ -88,6 +99,13 @@ rule simulate:
     input:
         rules.save_settings.output,
         rules.run_simulation.output,
+
+
+rule planning:
+    """Family-wise power against sample size. It runs only on request."""
+    input:
+        rules.save_settings.output,
+        each("planning", *rules.plan_study.output),
 
 
 session.issue_orders()

@@ -21,7 +21,7 @@ from graysift.pipeline.plan import TARGETS, Plan
 from graysift.study.study import Study
 from tests.imaging.oracle import FSL_AFFINE, save, synthetic_map
 
-ON_REQUEST = ("simulate",)
+ON_REQUEST = ("simulate", "planning")
 
 
 def write_config(folder, name="study.yaml", **settings):

@@ -35,6 +35,7 @@ def four_groups(once):
         pd.DataFrame({"participant_id": ids, "dx": dx}).to_csv(folder / "dx.csv", index=False)
         comparison = {"grouping": "dx", "reference": GROUPS[0], "permutations": 1999}
         comparison |= {"directions": dict.fromkeys(GROUPS[1:], "both"), "stability": 5}
+        comparison |= {"patterns": False}
         config = write_config(
             folder,
             participants="dx.csv",

@@ -123,7 +123,7 @@ def test_noise_is_plainly_no_finding(tmp_path):
         ({"permutations": 9}, "So few permutations cannot give", "10,000"),
         ({"methods": ["t"], "stability": 0}, "among 3 regions is", "bootstrap"),
         (
-            {"methods": ["ort"], "directions": {"patient": "both"}},
+            {"methods": ["ort"], "directions": {"patient": "both"}, "patterns": False},
             "higher or lower",
             "Bayes factor",
         ),

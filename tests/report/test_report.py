@@ -175,8 +175,8 @@ def test_every_column_is_described(demo_run, untidy, tmp_path):
             patterns = patterns.replace("<region>", r"(aal\.|brodmann\.|[A-Z]).*")
             columns = read(path).columns
             assert [c for c in columns if not re.fullmatch(patterns, c)] == [], table
-    # The demo tests no voxels; tests/voxels checks those tables.
-    elsewhere = described["table"].str.contains("^voxels/|clusters|^columns")
+    # The demo makes none of these; tests/voxels and tests/patterns check them.
+    elsewhere = described["table"].str.contains("^voxels/|clusters|^columns|^plan|/scores|/replic")
     assert seen == set(described["table"][~elsewhere])
 
 

@@ -27,6 +27,11 @@ def groups_of_comparison(wildcards):
     return session.path(f"groups/{grouping}/assignments.tsv")
 
 
+def groups_if_compared(wildcards):
+    compared = wildcards.comparison in session.outline["groupings"]
+    return groups_of_comparison(wildcards) if compared else []
+
+
 def group_list_of_comparison(wildcards):
     grouping = session.outline["groupings"][wildcards.comparison]
     return session.path(f"groups/{grouping}/groups.tsv")

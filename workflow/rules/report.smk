@@ -9,6 +9,8 @@ rule write_report:
         trajectories=each("trajectories", *rules.fit_trajectories.output),
         curves=each("trajectory_plots", *rules.draw_trajectories.output),
         rankings=each("rank", *rules.rank_regions.output),
+        patterns=each("patterns", *rules.find_patterns.output),
+        pattern_plots=each("pattern_plots", *rules.draw_patterns.output),
         voxels=each("voxels", *rules.rank_voxels.output),
         clusters=each("voxel_plots", *rules.draw_clusters.output),
     output:

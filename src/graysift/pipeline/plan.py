@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from graysift.errors import some, suggestion
 from graysift.imaging.causes import joined
@@ -15,12 +15,15 @@ from graysift.stages import (
     maps,
     measures,
     normalise,
+    patterns,
     report,
     trajectories,
     voxels,
 )
 from graysift.stages.boxplots import DrawBoxplots
 from graysift.stages.job import Job, Order
+from graysift.stages.pattern_plots import DrawPatterns
+from graysift.stages.planning import PlanStudy
 from graysift.stages.rank import Rank
 from graysift.stages.settings import SaveSettings
 from graysift.stages.simulate import Simulate
@@ -34,10 +37,12 @@ TARGETS = {
     "normalise": ("normalise",),
     "groups": ("trajectories", "column_groups"),
     "rank": ("rank",),
+    "patterns": ("patterns",),
     "voxels": ("voxels",),
-    "figures": ("boxplots", "trajectory_plots", "voxel_plots"),
+    "figures": ("boxplots", "trajectory_plots", "pattern_plots", "voxel_plots"),
     "report": ("report",),
     "simulate": ("simulate",),
+    "planning": ("planning",),
 }
 """The stages that users name, and the modules of each one's own jobs."""
 
@@ -141,6 +146,7 @@ class Plan:
                     )
         with collect():
             self.add("all", report.plan(study), *self.jobs)
+        self._plan_planning()
 
     def _plan_volumes(self) -> None:
         study, config, collect = self.study, self.study.config, self.study.problems.collect
@@ -176,8 +182,29 @@ class Plan:
             icv_method=config.icv.method or "none",
         )
         self.add(name, boxplots, rank)
+        if comparison.patterns:
+            measured = (job.order for job in self.jobs if isinstance(job.order, cohort.Cohort))
+            search = patterns.plan(self.study, name, who, next(measured, None))
+            drawing = DrawPatterns(
+                formats=config.figures.formats,
+                grouping=comparison.grouping,
+                compared=[comparison.reference, *comparison.directions],
+                atlases=maps.Atlases(named=config.atlases if config.images else {}),
+            )
+            self.add(name, drawing, self.add(name, search, *rank.after))
         if comparison.voxels:
             found = [job.order.maps for job in self.jobs if isinstance(job.order, Volumes)]
             tested = self.add(name, voxels.plan(self.study, name, who, *found), *rank.after)
             alike = boxplots.model_dump() | {"reference": comparison.reference}
             self.add(name, DrawClusters.model_validate(alike), tested)
+
+    def _plan_planning(self) -> None:
+        """One job for each comparison's reference group or, with no comparison, for everyone."""
+        config = self.study.config
+        order = PlanStudy(settings=config.planning, formats=config.figures.formats)
+        for job in self.of("rank"):
+            rank = cast(Rank, job.order)
+            own = {"compared": rank.compared, "reference": rank.settings.reference}
+            self.add(job.name, order.model_copy(update=own), *job.after)
+        if self.of("normalise") and not config.comparisons:
+            self.add("everyone", order, *self.of("normalise"))

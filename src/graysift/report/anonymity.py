@@ -29,9 +29,12 @@ from graysift.report.results import (
 )
 from graysift.study.labels import match_label
 
-_OWN_COLUMNS = {"method", "verdict", "direction", "status", "causes", "part", "pattern"}
+_OWN_COLUMNS = {
+    *("method", "verdict", "direction", "status", "causes", "part"),
+    *("pattern", "kind", "measure"),
+}
 _NAME_COLUMNS = {
-    *("region", "regions", "most_extreme_region", "agreed", "atlas", "covariate", "score"),
+    *("region", "regions", "most_extreme_region", "agreed", "atlas", "covariate", "score", "trait"),
     *("definition", "reason", *NAMES),
 }
 _GROUP_COLUMNS = {"group", "verdict_group"}
@@ -207,6 +210,8 @@ class _Door:
             **dict.fromkeys(_GROUP_COLUMNS, groups.__getitem__),
         }
         kept = {}
+        if "trait" in table:
+            table, ways["level"] = self._traits(table), str
         for name, column in table.items():
             if not _holds_text(column):
                 kept[name] = column
@@ -215,6 +220,16 @@ class _Door:
         index = table.index.map(ways[table.index.name]) if table.index.name else None
         passed = pd.DataFrame(kept, table.index)
         return passed.reset_index(drop=True) if index is None else passed.set_axis(index)
+
+    def _traits(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Without any category that is not a shared one, or any median of IDs."""
+        levels = [
+            self._labels(trait, [level])[0] if isinstance(level, str) else None
+            for trait, level in zip(table["trait"], table["level"], strict=True)
+        ]
+        of_ids = {name for name, column in self._columns.items() if column.holds_ids}
+        hidden = table["trait"].isin(of_ids) & (table["measure"] == "median")
+        return table.assign(level=pd.Series(levels, table.index, object))[~hidden]
 
     def _settings(self, value: Any, key: str = "") -> Any:
         """Settings in the same shape, with `…` for any text that is not known."""

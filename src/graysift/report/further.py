@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from types import ModuleType
 
-from graysift.report import voxel_text
+from graysift.report import pattern_text, voxel_text
 from graysift.report.lines import Line
 from graysift.report.results import ComparisonResults
 
-STAGES: dict[str, ModuleType] = {"voxels": voxel_text}
+STAGES: dict[str, ModuleType] = {"patterns": pattern_text, "voxels": voxel_text}
 
 
 def further_lines(comparison: ComparisonResults) -> dict[str, list[Line]]:

@@ -40,6 +40,13 @@ PLANTINGS = (
     Planting("aal.Amygdala_R", "low", 0.20, -3.0),
 )
 
+PATTERN = tuple(
+    Planting(f"aal.{name}_{side}", "high", 0.15, 1.3)
+    for name in ("Precuneus", "Cingulum_Post", "Angular", "Frontal_Sup_Medial", "Temporal_Mid")
+    for side in "LR"
+)
+"""The same people in all of these, who have no other planting. No one region is significant."""
+
 
 @dataclass(frozen=True)
 class Cohort:
@@ -49,6 +56,8 @@ class Cohort:
     """participant_id, group"""
     true_outliers: pd.DataFrame
     """region, group, participant_id, shift_sd"""
+    true_pattern: pd.DataFrame
+    """The same columns."""
 
 
 def make_cohort(people: int, scanned: int, seed: int) -> Cohort:
@@ -75,11 +84,19 @@ def make_cohort(people: int, scanned: int, seed: int) -> Cohort:
         members = ids[has_scan & (groups == each.group)]
         chosen = rng.choice(members, int(each.share * len(members)), replace=False)
         outliers += [(each.region, each.group, person, each.shift_sd) for person in sorted(chosen)]
+    visits = _visits(ids, groups, rng)
+    members = ids[has_scan & (groups == PATTERN[0].group)]
+    unplanted = np.setdiff1d(members, [person for _, _, person, _ in outliers])
+    count = min(int(PATTERN[0].share * len(members)), len(unplanted))
+    chosen = np.sort(rng.choice(unplanted, count, replace=False))
+    pattern = [(e.region, e.group, person, e.shift_sd) for e in PATTERN for person in chosen]
+    columns = ["region", "group", "participant_id", "shift_sd"]
     return Cohort(
         participants,
-        _visits(ids, groups, rng),
+        visits,
         pd.DataFrame({"participant_id": ids, "group": groups}),
-        pd.DataFrame(outliers, columns=["region", "group", "participant_id", "shift_sd"]),
+        pd.DataFrame(outliers, columns=columns),
+        pd.DataFrame(pattern, columns=columns),
     )
 
 
@@ -126,15 +143,16 @@ class Brains:
     def maps(self, cohort: Cohort) -> Iterator[tuple[str, Nifti1Image]]:
         scanned = list(cohort.participants.query("scanned == 'yes'").itertuples())
         aal = AtlasSource.builtin("aal")
-        masks = {each.region: self._on_grid(paint(aal, {each.region: 1})) for each in PLANTINGS}
+        truth = pd.concat([cohort.true_outliers, cohort.true_pattern])
+        regions = [each.region for each in (*PLANTINGS, *PATTERN)]
+        masks = {region: self._on_grid(paint(aal, {region: 1})) for region in regions}
         # Shifts are in SDs, so first see how much each region varies with nothing planted.
         plain = (self._plain(row.Index, row.age) for row in scanned[:100])
         sums = [[np.vdot(gm, mask) for mask in masks.values()] for gm in plain]
         sd = dict(zip(masks, np.std(sums, axis=0, ddof=1), strict=True))
         for row in scanned:
             gm = self._plain(row.Index, row.age)
-            planted = cohort.true_outliers["participant_id"] == row.participant_id
-            for outlier in cohort.true_outliers[planted].itertuples():
+            for outlier in truth[truth["participant_id"] == row.participant_id].itertuples():
                 mask = masks[outlier.region]
                 change = outlier.shift_sd * sd[outlier.region] / np.vdot(gm * mask, mask)
                 gm *= 1 + np.float32(change) * mask

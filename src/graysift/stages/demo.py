@@ -48,6 +48,7 @@ def write_demo(
         "visits": cohort.visits,
         "truth/groups": cohort.true_groups,
         "truth/outliers": cohort.true_outliers,
+        "truth/pattern": cohort.true_pattern,
         "truth/regions": pd.DataFrame(map(asdict, PLANTINGS)),
     }
     for name, table in tables.items():

@@ -41,13 +41,16 @@ def plan_quality(study: "Study", people: Sequence[str]) -> Quality:
     )
 
 
+def site_column(study: "Study") -> str | None:
+    if (column := study.config.quality.site) is None:
+        return next(filter(None, map(study.participants.find, USUAL_SITE_COLUMNS)), None)
+    return column or None
+
+
 def _sites(study: "Study", rows: Sequence[int]) -> list[str | None] | None:
     from graysift.study.labels import read_labels
 
-    column = study.config.quality.site
-    if column is None:
-        column = next(filter(None, map(study.participants.find, USUAL_SITE_COLUMNS)), None)
-    if not column:
+    if not (column := site_column(study)):
         return None
     with study.blaming("quality.site"):
         labels = read_labels(study.participants, column)

@@ -8,6 +8,7 @@ from graysift.errors import InputError
 from graysift.report.identifiers import Column, KnownIds, judge_column
 from graysift.stages.job import Job, Order
 from graysift.stages.maps import Atlases
+from graysift.stages.quality import site_column
 from graysift.study.labels import predictor, read_labels
 
 if TYPE_CHECKING:
@@ -88,7 +89,8 @@ def _tables_and_columns(
     config, source = study.config, study.config.images or study.config.measures
     names = [*characteristics, *config.quality.pass_if, *(source.where if source else ())]
     for comparison in config.comparisons.values():
-        names += [*comparison.where, *comparison.covariates]
+        names += [*comparison.where, *comparison.covariates, *comparison.pattern_options.traits]
+        names += filter(None, [comparison.blocks, site_column(study)])
     for grouping in config.groupings.values():
         model = grouping.trajectory
         names += model.membership if model else [str(grouping.column)]

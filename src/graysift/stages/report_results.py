@@ -143,7 +143,10 @@ def _places(
 def _part(folder: Path, drawn_apart: Path) -> Part:
     about = folder / "about.json"
     return Part(
-        tables={path.stem: read_tsv(path, ["people"]) for path in sorted(folder.glob("*.tsv"))},
+        tables={
+            path.stem: read_tsv(path, ["people", "trait", "level"])
+            for path in sorted(folder.glob("*.tsv"))
+        },
         figures=_pictures(folder) | _pictures(drawn_apart),
         about=json.loads(about.read_bytes()) if about.exists() else {},
     )

@@ -12,8 +12,10 @@ from pydantic import (
 )
 
 from graysift import limits
+from graysift.outliers.patterns.settings import PatternOptions
 from graysift.outliers.settings import RankSettings
 from graysift.settings import AnyCase, Count, Direction, Section, Texts, as_list
+from graysift.simulation.planning_settings import PlanSettings
 from graysift.simulation.power_settings import Scenario
 from graysift.study.config_inputs import Atlas, Icv, Images, Measures, Quality
 from graysift.study.config_trajectories import Trajectory
@@ -68,7 +70,12 @@ class ComparisonConfig(RankSettings):
     blocks: str | None = None
     where: Where = {}
     stability: Count = Field(200, ge=0, le=limits.PERMUTATIONS)
+    patterns: PatternOptions | bool = True
     voxels: Voxels | bool = False
+
+    @property
+    def pattern_options(self) -> PatternOptions:
+        return self.patterns if isinstance(self.patterns, PatternOptions) else PatternOptions()
 
     @property
     def rank_settings(self) -> RankSettings:
@@ -118,6 +125,7 @@ class Config(Section):
     comparisons: dict[Name, ComparisonConfig] = {}
     figures: Figures = Field(default_factory=Figures)
     report: Report = Field(default_factory=Report)
+    planning: PlanSettings = Field(default_factory=PlanSettings.checked)
     simulation: dict[Name, Scenario] = Field(
         default_factory=lambda: {
             "two_groups": Scenario.checked(sizes=[20, 20]),
@@ -137,7 +145,7 @@ class Config(Section):
     def _one_seed(self) -> Self:
         models = [each.trajectory for each in self.groupings.values() if each.trajectory]
         seeded: list[Trajectory | ComparisonConfig] = [*models, *self.comparisons.values()]
-        for section in seeded:
+        for section in (*seeded, self.planning):
             if "seed" not in section.model_fields_set:
                 section.seed = self.seed
         return self

@@ -1,0 +1,137 @@
+"""A comparison's patterns, in words."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from graysift.outliers.methods import ALPHA
+from graysift.outliers.patterns.cautions import cautions
+from graysift.report.lines import WAYS, Line
+from graysift.report.region_names import readable_names
+from graysift.report.results import ComparisonResults, Part
+from graysift.report.wording import counted, listed, number, percent, sds
+
+REFERENCES = {
+    "Holm, 1979": "Holm S (1979). A simple sequentially rejective multiple test procedure. "
+    "Scandinavian Journal of Statistics 6:65–70.",
+}
+
+ONE_PLACE = 0.75
+"""Of the squared shifts of a pattern's regions."""
+
+Row = Mapping[Any, Any]
+"""A row of patterns.tsv."""
+
+
+def significant(part: Part) -> list[Row]:
+    return [row for row in part.tables["patterns"].to_dict("records") if row["p_fwer"] <= ALPHA]
+
+
+def rows_of(part: Part, table: str, pattern: Row) -> pd.DataFrame:
+    return part.tables[table][part.tables[table]["pattern"] == pattern["pattern"]]
+
+
+def likely_regions(part: Part, pattern: Row) -> pd.DataFrame:
+    return rows_of(part, "regions", pattern).query("chance > 0.5")
+
+
+def is_news(comparison: ComparisonResults, part: Part, pattern: Row) -> bool:
+    """Whether it says more than that one place differs, which a region's finding says already."""
+    signal = likely_regions(part, pattern).set_index("region")["shift"] ** 2
+    repeats = any(
+        signal.filter(place).sum() > ONE_PLACE * signal.sum() for place in comparison.places
+    )
+    return not repeats or any(cautions(pattern))
+
+
+def lines(comparison: ComparisonResults, part: Part) -> list[Line]:
+    found = [row for row in significant(part) if row["finding"]]
+    return [line(comparison, part, row) for row in found if is_news(comparison, part, row)]
+
+
+def line(comparison: ComparisonResults, part: Part, pattern: Row) -> Line:
+    likely = likely_regions(part, pattern)
+    names = readable_names(likely["region"][likely["shift"] > 0]).values()
+    where = listed(names, 2) or "no region in particular"
+    doubts = listed(cautions(pattern))
+    return Line(
+        subject=f"Pattern {pattern['pattern']}: {where}",
+        statement=_statement(comparison, part, pattern) + (f". It {doubts}" if doubts else ""),
+        p_fwer=pattern["p_fwer"],
+        p_fwer_unflagged=pattern["p_fwer_unflagged"] if comparison.flagged else float("nan"),
+    )
+
+
+def _statement(comparison: ComparisonResults, part: Part, pattern: Row) -> str:
+    group, way = f"“{pattern['group']}”", WAYS[pattern["direction"]]
+    size = f"by about {sds(pattern['shift'])} SD"
+    who = f"{pattern['n_people']:,} of {comparison.sizes[pattern['group']]:,} people"
+    who = who if pattern["n_people"] else f"about {percent(pattern['share'])} of them"
+    words = {
+        "subset": f"{way} in a subset of {group}: {who}, {size}",
+        "whole group": f"{way} in the whole group {group}, {size}",
+        "wider spread": f"a wider spread in {group}",
+    }.get(pattern["verdict"], f"{way} in {group}; unclear whether in a subset or the whole group")
+    people = rows_of(part, "people", pattern).query("probability > 0.5")
+    others = [f"“{each}”" for each in people["group"].unique() if each != pattern["group"]]
+    return f"{words}; also in {listed(others)}" if others else words
+
+
+def trait_cell(trait: Row, side: str) -> str:
+    """A median, or the share in one category, which an anonymous report may not name."""
+    if trait["measure"] == "median":
+        return number(trait[side])
+    level = "" if trait["trait"] == "flagged" else trait["level"]
+    return percent(trait[side]) + (" in one category" if pd.isna(level) else f" {level}")
+
+
+def methods(comparison: ComparisonResults, part: Part) -> Iterator[str]:
+    if part.tables["patterns"].empty:
+        yield "No search for patterns across regions was possible."
+    else:
+        yield from _search(comparison, part)
+    if "replication" in part.tables:
+        yield (
+            f"People were also scored on {counted(len(part.tables['replication']), 'pattern')} "
+            "from another study, with regions standardised on this study's reference group, and "
+            "those scores were tested with the mixture statistic as regions were."
+        )
+
+
+def _search(comparison: ComparisonResults, part: Part) -> Iterator[str]:
+    yield (
+        "We also searched for subsets who share a pattern across regions. Candidate sets of "
+        "regions (single regions, branches of a clustering tree, and sets learnt from high "
+        "scorers) were formed without the group labels, and people were scored on each, both "
+        "plainly and given their other regions under a factor model of the covariance."
+    )
+    yield (
+        "The statistic was the Bayes factor that a share of a group is shifted, averaged over "
+        f"candidates and effect sizes, and was judged against "
+        f"{counted(comparison.settings['permutations'], 'permutation')}. After each significant "
+        "pattern the test was repeated given that pattern's score, until it was not significant, "
+        "which holds the family-wise rate over patterns but not jointly with the region-wise tests."
+    )
+    if not significant(part):
+        return
+    yield (
+        "Each pattern's regions and people were then estimated with the labels, so its sizes are "
+        "optimistic."
+        + (
+            " It counted only if a search without the flagged people found it too."
+            * bool(comparison.flagged)
+        )
+    )
+    if part.tables["traits"]["p"].notna().any():
+        yield (
+            "Its people were compared with the rest of their group in "
+            f"{listed(part.tables['traits']['trait'].unique())} by Mann-Whitney and Fisher tests, "
+            "corrected over all patterns and columns (Holm, 1979)."
+        )
+    if len(part.tables["blocks"]):
+        yield (
+            "The search was repeated with each of up to five folds of "
+            f"{comparison.settings['blocks']} left out, and the left-out people's scores were "
+            "tested by permutation."
+        )
