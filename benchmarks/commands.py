@@ -47,14 +47,15 @@ def snakemake(config, *arguments, **environment):
     )
 
 
-def report_idle_rerun(config, target, most):
-    """A rerun with nothing to do, beside an empty workflow; the quickest of five of each."""
+def report_beside_empty(label, run):
+    """`run`'s cost beside an empty workflow's; the quickest of five of each."""
     with tempfile.TemporaryDirectory() as folder:
         (Path(folder) / "Snakefile").write_text("rule all:\n    input: 'Snakefile'\n")
         empty = [sys.executable, "-m", "snakemake", "--cores", 2]
-        pairs = [(cost(*empty, cwd=folder), snakemake(config, target)) for _ in range(5)]
+        pairs = [(cost(*empty, cwd=folder), run()) for _ in range(5)]
     bare, ours = (min(costs, key=lambda each: each.wall) for costs in zip(*pairs, strict=True))
-    print(f"Nothing to do: {ours}. An empty workflow: {bare}.")
-    print(
-        f"  {ours.wall / bare.wall:.2f}× wall, {ours.cpu / bare.cpu:.2f}× CPU (target: ≤ {most}×)"
-    )
+    print(f"{label}: {ours}. An empty workflow: {bare}: {ours.wall / bare.wall:.2f}× on the clock")
+
+
+def report_idle_rerun(config, target):
+    report_beside_empty("Nothing to do", lambda: snakemake(config, target))

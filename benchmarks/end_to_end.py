@@ -1,7 +1,7 @@
 """A synthetic study of the thesis's size through Snakemake, beside a careful user's script.
 
-372 maps at 1.5 mm, 2,546 scored people, both comparisons, 10,000 permutations and every boxplot.
-The script resamples each atlas once and sums with `np.bincount`.
+372 maps at 1.5 mm, 2,546 scored people, both comparisons, 10,000 permutations and all that
+runs by default. The script resamples each atlas once and sums with `np.bincount`.
 """
 
 import shutil
@@ -11,22 +11,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.commands import cost, report_idle_rerun, snakemake
+from benchmarks.commands import cost, report_beside_empty, report_idle_rerun, snakemake
 from graysift.stages.demo import write_demo
-from tests.studies import edit_config, read
+from tests.studies import edit_config, read, table_study
 
 
 def fresh_run(config, target, **environment):
     shutil.rmtree(config.with_name("results"), ignore_errors=True)
     return snakemake(config, target, **environment)
-
-
-def set_stability(config, draws):
-    def change(study):
-        for comparison in study["comparisons"].values():
-            comparison["stability"] = draws
-
-    edit_config(config, change)
 
 
 def check_agreement(ours, theirs):
@@ -46,20 +38,19 @@ def main():
         study, theirs = Path(scratch) / "study", Path(scratch) / "peer"
         write_demo(study, voxel_mm=1.5)
         config, cache = study / "study.yaml", {"NUMBA_CACHE_DIR": f"{scratch}/numba"}
-        set_stability(config, 0)
-        cold = fresh_run(config, "figures", **cache)
-        warm = min((fresh_run(config, "figures", **cache) for _ in range(2)), key=lambda c: c.cpu)
-        print(f"graysift, to the figures: {warm}", flush=True)
+        cold = fresh_run(config, "all", **cache)
+        warm = min((fresh_run(config, "all", **cache) for _ in range(2)), key=lambda c: c.cpu)
+        print(f"graysift: {warm}; two cores {warm.cpu / warm.wall / 2:.0%} busy", flush=True)
         script = [sys.executable, "-m", "benchmarks.peers.workflow", study, theirs]
         peer = cost(*script, OPENBLAS_NUM_THREADS="1")
         check_agreement(study / "results", theirs)
         print(f"The script: {peer}: {peer.cpu / warm.cpu:.1f}× our CPU time")
         print(f"With nothing compiled yet: {cold}: {peer.cpu / cold.cpu:.1f}×")
-        set_stability(config, 200)
-        snakemake(config, "all", **cache)
-        whole = fresh_run(config, "all", **cache)
-        print(f"With stability and the report: {whole}: {peer.cpu / whole.cpu:.1f}×")
-        report_idle_rerun(config, "all", most=2)
+        report_idle_rerun(config, "all")
+        table = table_study(Path(scratch) / "table", 200, [f"r{n}" for n in range(100)])
+        defaults = {"permutations": None, "stability": None}
+        edit_config(table, lambda c: c["comparisons"]["atrophy"].update(defaults))
+        report_beside_empty("200 × 100, to its ranking", lambda: fresh_run(table, "rank", **cache))
 
 
 if __name__ == "__main__":

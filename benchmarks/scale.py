@@ -22,10 +22,11 @@ from tests.studies import write_config
 PLAN = """
 import sys
 from pathlib import Path
-from graysift.pipeline.session import open_session
-session = open_session([Path(sys.argv[1])], {}, in_charge=True)
-session.start([])
-Path(sys.argv[2]).write_text(" ".join(job.id for job in session.plan.jobs))
+from graysift.pipeline.orders import issued
+from graysift.pipeline.plan import Plan
+from graysift.study.study import Study
+with issued(Plan(Study(Path(sys.argv[1])))) as due:
+    Path(sys.argv[2]).write_text(" ".join(job.id for job in due))
 """
 
 
@@ -80,7 +81,8 @@ def stage_costs(config, skipped):
     for job in listing.read_text().split():
         if (stage := job.partition("/")[0]) not in skipped:
             worker = [sys.executable, "-m", "graysift.pipeline.worker"]
-            costs[stage].append(cost(*worker, config.with_name("results"), job, 2))
+            order = config.with_name("results") / f".graysift/orders/{job}.json"
+            costs[stage].append(cost(*worker, order, 2))
     return {
         stage: Cost(
             sum(c.cpu for c in each), sum(c.wall for c in each), max(c.megabytes for c in each)
@@ -102,11 +104,10 @@ def main():
         else:
             configs = [table_study(scratch / str(n), n, asked.permutations) for n in (4000, 40_000)]
         small, large = (stage_costs(config, skipped={"simulate"}) for config in configs)
-        print("Targets: at most 12× the time, and under 2,000 MB.")
         for stage in small:
             ratio = large[stage].cpu / small[stage].cpu
             print(f"{stage:17} 4,000: {small[stage]};  40,000: {large[stage]};  {ratio:.1f}×")
-        report_idle_rerun(configs[1], "all", most=4)
+        report_idle_rerun(configs[1], "all")
 
 
 if __name__ == "__main__":
