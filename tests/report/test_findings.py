@@ -38,10 +38,10 @@ def test_a_subset_is_counted_and_a_whole_group_is_measured(four_groups, name):
         ({"verdict": "subset"}, "lower in a subset of “mci”: 20 of 103 people, by 2.4 SD (1.7 to"),
         ({"verdict": "subset", "n_outliers": 0}, "of “mci”: about 18% of them, by 2.4 SD"),
         ({"verdict": "whole group"}, "0.55 SD lower (0.25 to 0.85) in the whole group “mci”"),
-        ({"verdict": "wider spread"}, "a wider spread in “mci”, which is 0.55 SD lower"),
+        ({"verdict": "wider spread"}, "a wider spread in “mci”; its mean differs by −0.55 SD"),
         ({}, "0.55 SD lower (0.25 to 0.85) in “mci”; unclear whether in a subset or"),
         ({"subset_in_reference": True}, "a subset of the reference group, “control”, is higher"),
-        ({"direction": "up"}, "higher at one end of “mci”, which is 0.55 SD lower"),
+        ({"direction": "up"}, "higher at one end of “mci”, with no clear verdict"),
         ({"verdict": None, "d": np.nan}, "lower in “mci”; the reference group gives no scale"),
     ],
 )
@@ -152,6 +152,13 @@ def test_a_finding_gives_its_p_without_the_flagged(untidy):
     assert [float(p) for p in shown.groups()] == pytest.approx(expected, rel=0.05)
 
 
+def test_the_summary_and_the_methods_carry_a_findings_cautions(tmp_path):
+    config = table_study(tmp_path, quality={"pass_if": {"participant_id": {"not": ["sub-001"]}}})
+    run_here(with_comparison(config, methods=["ort"]))
+    for name in ("summary.txt", "methods.txt"):
+        assert "Caution (flagged scan): Its outliers include 1 flagged" in source(tmp_path, name)
+
+
 def test_a_result_that_needs_flagged_people_is_not_headlined(tmp_path):
     config = table_study(tmp_path, quality={"pass_if": {"rating": ["good"]}})
     ratings = np.where(np.arange(60) % 6 == 1, "poor", "good")
@@ -176,9 +183,9 @@ def test_one_extreme_person_is_too_few_to_test(tmp_path):
     assert "in too few people for a test to confirm: Caudate" in words(tmp_path)
 
 
-@pytest.mark.parametrize(("p", "label"), [(0.057, "borderline"), (0.6, "one person")])
+@pytest.mark.parametrize(("p", "label"), [(0.002, "borderline"), (0.6, "one person")])
 def test_only_a_finding_that_collapses_rests_on_one_person(p, label):
-    row = {"carried_by_one": True, "p_fwer_without_one": p}
+    row = {"carried_by_one": True, "p_without_one": p, "p_fwer_without_one": 0.7}
     assert [caution.label for caution in cautions.of_finding(row, named=False)] == [label]
 
 

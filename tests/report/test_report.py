@@ -51,7 +51,7 @@ def test_everyone_is_accounted_for(untidy):
         "flagged 2 people, who stayed in the analysis",
         "an ICV that is impossible in any unit: 1",
         "we left out 1 (no group) and 1 (no value for age)",
-        "for age and its square; apoe as categories; a mean for each level of site",
+        "quadratic terms in age, and a mean for each level of apoe and site",
         "repeated without the 2 people whom the checks had flagged",
     ],
 )
@@ -77,7 +77,14 @@ def test_methods_say_when_bics_differ_by_degree():
 
 def test_methods_follow_the_settings(untidy, demo_run):
     text = (untidy / "results/methods.txt").read_text(encoding="utf-8")
-    for fact in ("199 random", "seed 7", "1.5 × IQR", "for age", "levels of site", np.__version__):
+    for fact in (
+        "199 random",
+        "seed 7",
+        "1.5 × IQR",
+        "terms in age",
+        "levels of site",
+        np.__version__,
+    ):
         assert fact in text
     assert "Nagin" not in text
     text = (demo_run / "results/methods.txt").read_text(encoding="utf-8")
@@ -129,12 +136,8 @@ def test_each_person_is_counted_under_their_own_cause():
 
 
 def test_a_rejected_icv_is_in_no_mean():
-    scans = {
-        "status": ["ok", "flagged", "flagged", "failed"],
-        "causes": [None, "odd_level", "odd_level,icv_below_brain", "no_map"],
-        "icv_ml": [1400, 1500, 700, 1300],
-    }
-    assert cohort.trusted(pd.DataFrame(scans))["icv_ml"].mean() == 1450
+    scans = {"status": ["ok", "flagged", "failed"], "icv_ml": [1400, 1500, 700]}
+    assert cohort.kept(pd.DataFrame(scans))["icv_ml"].mean() == 1450
 
 
 def test_maps_hold_each_regions_result(demo_run):

@@ -12,8 +12,6 @@ from graysift.report.wording import counted, listed, p_value, percent
 
 UNSTEADY = 0.5
 """A finding that lasts through a smaller share of the membership draws gets a caution."""
-LOST = 0.25
-"""A finding rests on one person if its family-wise p passes this without them."""
 
 
 @dataclass(frozen=True)
@@ -22,8 +20,10 @@ class Caution:
     text: str
 
 
-def cautions(results: Results, comparison: ComparisonResults) -> dict[str, list[Caution]]:
-    """The reasons for a second look at each region in the page."""
+def cautions(
+    results: Results, comparison: ComparisonResults, named: bool = False
+) -> dict[str, list[Caution]]:
+    """The reasons for a second look at each region in the page. `named` adds people's IDs."""
     flagged, fragile = results.with_status("flagged"), set(results.fragile)
     found = {}
     for region, row in comparison.shown.to_dict("index").items():
@@ -31,8 +31,8 @@ def cautions(results: Results, comparison: ComparisonResults) -> dict[str, list[
             found[region] = [Caution("not tested", f"It was not tested: {row['reason']}.")]
             continue
         who = comparison.outliers(region).intersection(flagged) if len(flagged) else flagged
-        found[region] = notes = list(_of_flagged(row, who, results.identifiers))
-        notes += of_finding(row, results.identifiers) if row["finding"] else ()
+        found[region] = notes = list(_of_flagged(row, who, named))
+        notes += of_finding(row, named) if row["finding"] else ()
         if region in fragile:
             text = "It holds so little gray matter that a small misregistration moves its volume."
             notes.append(Caution("fragile region", text))
@@ -60,9 +60,10 @@ def _of_flagged(row: Mapping[str, Any], outliers: pd.Index, named: bool) -> Iter
 def of_finding(row: Mapping[str, Any], named: bool) -> Iterator[Caution]:
     if row.get("carried_by_one") is True:
         name = f" ({row['most_influential']})" if named else ""
-        p = row["p_fwer_without_one"]
-        text = f"Without its most influential person{name}, its family-wise p is {p_value(p)}."
-        yield Caution("borderline" if p <= LOST else "one person", text)
+        p, p_fwer = p_value(row["p_without_one"]), p_value(row["p_fwer_without_one"])
+        text = f"Without its most influential person{name}, p is {p} (family-wise, {p_fwer})."
+        # The others' evidence may only have slipped below what the correction asks for.
+        yield Caution("borderline" if row["p_without_one"] <= ALPHA else "one person", text)
     if (chance := row.get("significant_chance_membership", 1)) < UNSTEADY:
         text = (
             f"It stays significant in only {percent(chance)} of draws of the trajectory groups "

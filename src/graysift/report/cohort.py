@@ -13,7 +13,6 @@ MOST_LEVELS = 12
 MOST_CODES = 4
 """A column with no more whole numbers than this, such as sex coded 1 and 2, is counted."""
 NOTHING_TO_MEASURE = ("no_map", "no_other_file", "no_row", "blank_row")
-_REJECTED_ICV = {"impossible_icv", "icv_below_brain"}
 
 
 @dataclass(frozen=True)
@@ -68,11 +67,9 @@ def _causes(scans: pd.DataFrame, status: str) -> pd.Series:
     return listed.str.findall(r"\w+").explode()
 
 
-def trusted(scans: pd.DataFrame) -> pd.DataFrame:
-    """The rows of the people who were kept, less any ICV that a check rejected."""
-    kept, flags = scans[scans["status"] != "failed"], _causes(scans, "flagged")
-    rejected = kept.index.isin(flags.index[flags.isin(_REJECTED_ICV)])
-    return kept.assign(icv_ml=kept["icv_ml"].mask(rejected))
+def kept(scans: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the people who are analysed. An ICV that is impossible is missing in them."""
+    return scans[scans["status"] != "failed"]
 
 
 def _by_reason(left_out: pd.DataFrame) -> dict[str, list[str]]:
@@ -113,7 +110,7 @@ def characteristics(
 ) -> list[tuple[str, list[str]]]:
     """The rows of a paper's first table: mean (SD) of a number, and n (%) of each category."""
     table = results.characteristics.reindex(members.index)
-    if results.scans is not None and (icv_ml := trusted(results.scans)["icv_ml"]).notna().any():
+    if results.scans is not None and (icv_ml := kept(results.scans)["icv_ml"]).notna().any():
         table["ICV in mL"] = icv_ml.reindex(members.index)
     rows = []
     for name, column in table.items():
@@ -128,8 +125,7 @@ def characteristics(
                 label = level if isinstance(level, str) else f"{level:.0f}"
                 rows.append((f"{name}: {label}, n (%)", [_count(part == level) for part in known]))
         if column.hasnans:
-            absent = "missing" if name in results.characteristics else "missing or rejected"
-            rows.append((f"{name}: {absent}, n", [f"{part.isna().sum():,}" for part in parts]))
+            rows.append((f"{name}: missing, n", [f"{part.isna().sum():,}" for part in parts]))
     return rows
 
 

@@ -114,7 +114,7 @@ def _opposites(effects: pd.DataFrame) -> dict[str, Map]:
     found = effects[effects["finding"]].set_index("region")
     higher, lower = (set(found["group"][side]) for side in (found["size"] > 0, found["size"] < 0))
     apart = len(higher) == len(lower) == 1 and higher != lower
-    if not (apart and found.index.is_unique and found["size"].notna().all()):
+    if not (apart and found.index.is_unique):
         return {}
     sizes = found["size"].reindex(effects["region"].unique(), fill_value=0)
     return {f"Lower in “{lower.pop()}”, higher in “{higher.pop()}”": (sizes, found.index)}

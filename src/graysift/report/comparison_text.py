@@ -29,7 +29,9 @@ def paragraphs(results: Results, comparison: ComparisonResults) -> Iterator[str]
     yield " ".join(_effects(comparison))
     yield from further_methods(comparison)
     if comparison.permuted:
-        yield " ".join(["Result, with 95% intervals:", *summary(comparison, MOST_FINDINGS)])
+        yield " ".join(
+            ["Result, with 95% intervals:", *summary(results, comparison, MOST_FINDINGS)]
+        )
 
 
 def _design(results: Results, comparison: ComparisonResults) -> Iterator[str]:
@@ -52,16 +54,22 @@ def _design(results: Results, comparison: ComparisonResults) -> Iterator[str]:
         yield from _adjustment(comparison)
 
 
+def _covariates(comparison: ComparisonResults) -> tuple[list[str], list[str]]:
+    """The numeric ones, and those that were taken as categories."""
+    names, categorical = comparison.settings["covariates"], comparison.settings["categorical"]
+    return [n for n in names if n not in categorical], [n for n in names if n in categorical]
+
+
 def _adjustment(comparison: ComparisonResults) -> Iterator[str]:
-    covariates, categorical = comparison.settings["covariates"], comparison.settings["categorical"]
-    blocks = comparison.settings["blocks"]
-    terms = [f"{name} and its square" for name in covariates if name not in categorical]
-    terms += [f"{name} as categories" for name in covariates if name in categorical]
-    terms += [f"a mean for each level of {blocks}"] if blocks else []
+    covariates, blocks = comparison.settings["covariates"], comparison.settings["blocks"]
+    numeric, categorical = _covariates(comparison)
+    factors = [*categorical, *filter(None, [blocks])]
+    terms = [f"linear and quadratic terms in {listed(numeric)}"] if numeric else []
+    terms += [f"a mean for each level of {listed(factors)}"] if factors else []
     if terms:
         yield (
-            f"For the test, values were adjusted for {'; '.join(terms)}. This was by least squares "
-            "on everyone in the comparison, without the group."
+            "For the test, values were adjusted by a least-squares model with "
+            f"{', and '.join(terms)}, fitted to everyone in the comparison without their group."
         )
     within = [f"levels of {blocks}"] if blocks else []
     within += ["small strata of like propensity for the group"] if covariates else []
@@ -149,17 +157,15 @@ def _effects(comparison: ComparisonResults) -> Iterator[str]:
 
 
 def _reference_model(comparison: ComparisonResults) -> Iterator[str]:
-    settings = comparison.settings
-    numeric = [name for name in settings["covariates"] if name not in settings["categorical"]]
-    categorical = [name for name in settings["covariates"] if name not in numeric]
+    numeric, categorical = _covariates(comparison)
     terms = [f"a penalised spline in {listed(numeric)}"] if numeric else []
-    terms += [f"a mean for each category of {listed(categorical)}"] if categorical else []
-    if blocks := settings["blocks"]:
+    terms += [f"a mean for each level of {listed(categorical)}"] if categorical else []
+    if blocks := comparison.settings["blocks"]:
         terms.append(f"a random offset and a shrunken variance for each level of {blocks}")
     if terms:
         yield (
             "Effect sizes and deviations came from a model of the reference group alone, with "
-            f"{'; '.join(terms)}."
+            f"{', and '.join(terms)}."
         )
     if outside := comparison.outside_reference["participant_id"].nunique():
         yield (

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from graysift.outliers.methods import ALPHA
+from graysift.report.cautions import Caution, cautions
 from graysift.report.further import further_lines
 from graysift.report.lines import VERDICTS, WAYS, Effect, Line, along, effect_words, verdict
 from graysift.report.results import ComparisonResults, Results
@@ -75,12 +76,12 @@ def places_in_order(comparison: ComparisonResults) -> list[list[str]]:
     return sorted(comparison.places, key=lambda place: _kind(comparison, place) != "subset")
 
 
-def summary(comparison: ComparisonResults, most: int = HEADLINES) -> list[str]:
+def summary(results: Results, comparison: ComparisonResults, most: int = HEADLINES) -> list[str]:
     """A comparison's findings as a few plain lines: the claim, and then one line a finding."""
-    told = story(comparison)
+    told, notes = story(comparison), cautions(results, comparison)
     lines = [f"{told.claim} {told.detail}"]
     for found in told.lines.values():
-        lines += [f"{each.subject}: {each.statement}; {_p_values(each)}." for each in found[:most]]
+        lines += [_sentences(each, notes) for each in found[:most]]
         lines += [f"And {len(found) - most:,} more."] if len(found) > most else []
     return [*lines, told.aside] if told.aside else lines
 
@@ -88,7 +89,7 @@ def summary(comparison: ComparisonResults, most: int = HEADLINES) -> list[str]:
 def summary_text(results: Results) -> str:
     """summary.txt. It is empty for a study that compares no groups."""
     blocks = [
-        "\n  ".join([f"{name}: {contrast(comparison)}", *summary(comparison)]) + "\n"
+        "\n  ".join([f"{name}: {contrast(comparison)}", *summary(results, comparison)]) + "\n"
         for name, comparison in results.comparisons.items()
     ]
     return "\n".join(blocks).replace("\N{NBSP}", " ")
@@ -116,22 +117,26 @@ def statement(comparison: ComparisonResults, region: str) -> str:
 
 
 def _line(comparison: ComparisonResults, regions: list[str]) -> Line:
-    first, *others = (comparison.names[region] for region in regions)
-    best = comparison.regions.loc[regions[0]]
+    best, first = comparison.regions.loc[regions[0]], comparison.names[regions[0]]
+    kind, *kinds = (_kind(comparison, [region]) for region in regions)
+    remarks = tuple("" if each == kind else f", where {_KINDS[each]}" for each in kinds)
+    others = [comparison.names[r] + remark for r, remark in zip(regions[1:], remarks, strict=True)]
     return Line(
-        subject=f"{first} (also as {listed(others)})" if others else first,
+        subject=f"{first} (also as {'; '.join(others)})" if others else first,
         statement=statement(comparison, regions[0]),
         p_fwer=float(best["p_fwer"]),
         p_fwer_unflagged=float(best["p_fwer_unflagged"]) if comparison.flagged else math.nan,
         regions=tuple(regions),
+        remarks=remarks,
     )
 
 
-def _p_values(line: Line) -> str:
-    words = f"family-wise p = {p_value(line.p_fwer)}"
+def _sentences(line: Line, notes: dict[str, list[Caution]]) -> str:
+    words = f"{line.subject}: {line.statement}; family-wise p = {p_value(line.p_fwer)}"
     if pd.notna(line.p_fwer_unflagged):
         words += f" ({p_value(line.p_fwer_unflagged)} without flagged people)"
-    return words
+    own = notes.get(line.regions[0], []) if line.regions else []
+    return " ".join([f"{words}.", *(f"Caution ({note.label}): {note.text}" for note in own)])
 
 
 def _kind(comparison: ComparisonResults, place: list[str]) -> str:

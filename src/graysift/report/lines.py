@@ -28,6 +28,8 @@ class Line:
     """The same p without the people whom the checks flagged, if there are any."""
     regions: tuple[str, ...] = ()
     """The keys of the regions that are this one place, best first. They open in the page."""
+    remarks: tuple[str, ...] = ()
+    """For each region after the first, how its verdict differs, if it does."""
 
 
 def verdict(effect: Effect) -> str:
@@ -45,16 +47,17 @@ def effect_words(effect: Effect, size: int, reference: str) -> str:
     if pd.isna(effect["d"]):
         return f"{way} in {group}; the reference group gives no scale for a size or a verdict"
     mean = _mean(effect)
+    signed = f"{sds(effect['d'])} SD{_interval(effect['d_low'], effect['d_high'])}"
     if verdict(effect) == "whole group":
         return f"{mean} in the whole group {group}"
     if verdict(effect) == "wider spread":
-        return f"a wider spread in {group}, which is {mean} on average"
+        return f"a wider spread in {group}; its mean differs by {signed}"
     if effect["subset_in_reference"]:
         theirs = f"a subset of the reference group, “{reference}”,"
         other_way = WAYS["down" if effect["direction"] == "up" else "up"]
         return f"{mean} in {group}, but because {theirs} is {other_way}"
     if along(effect)[0] <= 0:
-        return f"{way} at one end of {group}, which is {mean} on average; the verdict is unclear"
+        return f"{way} at one end of {group}, with no clear verdict; its mean differs by {signed}"
     return f"{mean} in {group}; unclear whether in a subset or in the whole group"
 
 

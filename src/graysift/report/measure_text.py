@@ -117,7 +117,8 @@ def _checks(results: Results) -> Iterator[str]:
     if checks := [CAUSES[name].label for name in steps.checks]:
         yield f"Automatic checks looked for: {'; '.join(checks)}."
     if steps.within_sites:
-        yield f"People were also compared within each of {counted(steps.within_sites, 'site')}."
+        sites = counted(steps.within_sites, "site")
+        yield f"These checks also compared people within each of {sites}."
     if ratings := results.config["quality"]["pass_if"]:
         yield f"Anyone without {conditions(ratings)} was flagged."
     outcomes: dict[str, list[str]] = {}
@@ -131,7 +132,7 @@ def _checks(results: Results) -> Iterator[str]:
         flagged = people(len(results.with_status("flagged")))
         yield f"The checks flagged {flagged}, who stayed in the analysis ({'; '.join(flags)})."
     if checks and not failed and not flags:
-        yield "They failed and flagged nobody."
+        yield "Nobody failed a check or was flagged."
 
 
 def _head_size(results: Results) -> Iterator[str]:

@@ -35,7 +35,9 @@ def render(results: Results, methods: list[Section]) -> str:
         (TEMPLATES / name).read_text(encoding="utf-8") for name in ("boxplots.js", "report.js")
     )
     comparisons = results.comparisons
-    notes = {name: cautions(results, each) for name, each in comparisons.items()}
+    notes = {
+        name: cautions(results, each, results.identifiers) for name, each in comparisons.items()
+    }
     names = readable_names([] if results.regions is None else results.regions.index)
     environment = _environment()
     environment.filters["readable"] = lambda region: names.get(region) or readable(region)

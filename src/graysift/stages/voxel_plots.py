@@ -20,6 +20,7 @@ class DrawClusters(Order):
         import numpy as np
         from nibabel.nifti1 import Nifti1Image
 
+        from graysift.report.units import readable_unit
         from graysift.report.voxel_figures import cluster_figure
         from graysift.stages.colours import colours_of
         from graysift.stages.sample import value_labels
@@ -31,6 +32,8 @@ class DrawClusters(Order):
         )
         shapes = dict(np.load(job.output / f".graysift/clusters/{job.name}.npz"))
         unit, *_ = value_labels(job.output, self.adjusted_for, self.icv_method).values()
+        factor, unit = readable_unit(unit)
+        people["value"] *= factor
         colours = colours_of(job.output, self.grouping, self.reference)
         colours = {self.reference: colours[self.reference], **colours}
         drawn = clusters.groupby("method").head(MOST_DRAWN)
