@@ -96,9 +96,17 @@ def run(config: Path, for_snakemake: Sequence[str], slurm: bool, verbose: bool) 
     if verbose or any(map(_ONLY_LOOKS.match, for_snakemake)):
         os.execv(sys.executable, command)
     with tempfile.TemporaryFile("w+", errors="replace", dir=ledger.private) as said:
-        started = os.fstat(said.fileno()).st_mtime
+        started, stopped = os.fstat(said.fileno()).st_mtime, False
+
+        def stop(*_: object) -> None:
+            nonlocal stopped
+            stopped = True
+            snakemake.terminate()
+
         with subprocess.Popen(command, stderr=said) as snakemake:
-            signal.signal(signal.SIGTERM, lambda *_: snakemake.terminate())
+            signal.signal(signal.SIGTERM, stop)
+        if stopped:
+            raise KeyboardInterrupt
         if snakemake.returncode:
             said.seek(0)
             raise InputError(refusals(ledger, started) or _cause(said.read()))
@@ -120,7 +128,8 @@ def _cause(said: str) -> str:
         hint = suggestion(unknown[1], TARGETS) or f" The stages are {', '.join(TARGETS)}."
         return f"`{unknown[1]}` is no stage or result of this study.{hint}"
     absent = re.search(r"^\S.* is no result of this study\.$", said, re.MULTILINE)
-    return absent[0] if absent else said.rpartition("Building DAG of jobs...")[2].strip()
+    after_preamble = re.split(r"(?m)^(?:Building DAG of jobs|Using .*profile).*", said)[-1]
+    return absent[0] if absent else after_preamble.strip()
 
 
 def check(config: Path) -> None:

@@ -11,7 +11,13 @@ import pytest
 
 from graysift import InputError, cli
 from graysift.bundled import ROOT
+from graysift.pipeline import worker
+from graysift.pipeline.ledger import Ledger
 from graysift.pipeline.locks import hold
+from graysift.pipeline.orders import issued
+from graysift.pipeline.plan import Plan
+from graysift.stages.measures import ReadMeasures
+from graysift.study.study import Study
 from tests.studies import (
     contents,
     edit_config,
@@ -110,6 +116,7 @@ SLIPS = {
     "compare": trajectory(compare=[0]),
     "copa_percentile": comparison(copa_percentile=10),
     "13 groups": comparison(directions=dict.fromkeys("abcdefghijkl", "up")),
+    "nobody of patient": comparison(where={"dx": "control"}),
     "patiant": levels(control=["control"], patient=["patiant"]),
 }
 
@@ -201,6 +208,30 @@ def test_results_are_kept_on_a_file_system_without_hard_links(study, monkeypatch
     run_here(study, "groups")
     assert "report.html" not in contents(results(study))
     assert set(before.values()) <= kept(results(study))
+
+
+@pytest.mark.parametrize("when", ["before the job", "during it"])
+def test_an_input_that_changes_in_a_run_and_back_leaves_no_result(tmp_path, monkeypatch, when):
+    config, table = table_study(tmp_path), tmp_path / "measures.tsv"
+    text = table.read_text()
+    with issued(Plan(Study(config))):
+        if when == "before the job":
+            table.write_text(text.replace("Putamen", "Pallidum"))
+        else:
+            monkeypatch.setattr(ReadMeasures, "run", lambda *_: table.write_text(text))
+        assert "changed while" in worker.run(Ledger(results(config)), "measures/all", 1)
+    monkeypatch.undo()
+    table.write_text(text)
+    assert "measures/all" in run_here(config, "volumes")
+
+
+def test_records_that_were_cut_short_count_as_absent_and_the_folder_zips(study):
+    before = contents(results(study))
+    for name in ("records/settings/all", "contents", "run", "study"):
+        (results(study) / f".graysift/{name}.json").write_text("")
+    assert run_here(study) == {"settings/all"}
+    assert contents(results(study)) == before
+    shutil.make_archive(study.with_name("all"), "zip", results(study))
 
 
 def test_without_hooks_a_refusal_is_shown_and_logged(study):

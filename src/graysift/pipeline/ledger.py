@@ -7,9 +7,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from graysift.pipeline.contents import write_whole
+from graysift.pipeline.contents import read_json, write_whole
 
 PRIVATE = ".graysift"
+LONG_AGO = 316_000_000
+"""January 1980, the earliest that a ZIP file can hold."""
 
 
 @dataclass
@@ -35,15 +37,15 @@ class Ledger:
 
     def read(self, name: str) -> Any:
         """What `write` stored; None if it has not."""
-        path = self.private / f"{name}.json"
-        return json.loads(path.read_bytes()) if path.exists() else None
+        return read_json(self.private / f"{name}.json")
 
     def write(self, name: str, content: Any) -> None:
         write_whole(self.private / f"{name}.json", json.dumps(content))
 
     def records(self) -> dict[str, Record]:
         paths = sorted(self.private.glob("records/*/*.json"))
-        return {f"{p.parent.name}/{p.stem}": Record(**json.loads(p.read_bytes())) for p in paths}
+        stored = {f"{path.parent.name}/{path.stem}": read_json(path) for path in paths}
+        return {job: Record(**fields) for job, fields in stored.items() if fields}
 
     def save_record(self, job: str, record: Record) -> None:
         self.write(f"records/{job}", asdict(record))
@@ -59,7 +61,7 @@ class Ledger:
         if after is not None or not (path.exists() and path.read_text("utf-8").startswith(start)):
             write_whole(path, f"{start}{time.time_ns()}}}")
         if after is None or after >= path.stat().st_mtime:
-            self.date_order(job, 1 if after is None else after + 2)
+            self.date_order(job, LONG_AGO if after is None else after + 2)
 
     def date_order(self, job: str, seconds: float) -> None:
         os.utime(self.place("orders", job), (seconds, seconds))

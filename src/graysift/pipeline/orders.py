@@ -64,10 +64,11 @@ def _orders(plan: Plan, contents: Contents) -> dict[Planned, tuple[str, str]]:
     orders: dict[Planned, tuple[str, str]] = {}
     for job in plan.jobs:
         order, folder = job.order.model_dump_json(), plan.study.folder
-        files = contents.digests(folder, list(job.order.files()))
+        files = contents.digests(folder, job.order.files())
         earlier = [orders[each][0] for each in job.after]
         fingerprint = digest([job.id, order, files, earlier, code_digest(job.stage)])
-        head = {"fingerprint": fingerprint, "folder": str(folder), "type": type(job.order).__name__}
+        head = {"fingerprint": fingerprint, "folder": str(folder), "files": files}
+        head["type"] = type(job.order).__name__
         orders[job] = fingerprint, f'{json.dumps(head)[1:-1]}, "order": {order}'
     return orders
 

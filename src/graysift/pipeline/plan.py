@@ -173,6 +173,9 @@ class Plan:
     def _plan_comparison(self, name: str, grouping: Planned, groups: list[str]) -> None:
         config = self.study.config
         who, comparison = compared.plan(self.study, name, groups), config.comparisons[name]
+        if isinstance(grouping.order, column_groups.GroupByColumn):
+            with self.study.problems.collect():
+                compared.refuse_empty_group(self.study, name, who, grouping.order.members)
         order = Rank(compared=who, settings=comparison.rank_settings)
         rank = self.add(name, order, *self.of("normalise"), grouping)
         boxplots = DrawBoxplots(

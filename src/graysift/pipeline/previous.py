@@ -53,7 +53,7 @@ class Previous:
         """The first job of a run moves every outdated result, of whichever stage."""
         ledger = self._ledger
         with hold(ledger.private / "moving", wait=True):
-            self._run = ledger.read("run")
+            self._run = ledger.read("run") or self._run
             records = ledger.records() if self.outdated else {}
             for job in records.keys() & self.outdated:
                 for name in records[job].files:

@@ -44,7 +44,7 @@ def find_study(config: dict[str, Any], files: Sequence[Any], overrides: Mapping[
         update_config(loaded := load_configfile(file), overrides)
         if loaded == config:
             return Study(Path(file), overrides)
-    if len(files) > 1 and "participants" in load_configfile(files[0]):
+    if len(files) > 1 and any("participants" in load_configfile(file) for file in files):
         raise InputError("A study is one config file. Give one to --configfile.")
     if not files and "participants" not in config:
         return Study(DEMO_CONFIG, config)

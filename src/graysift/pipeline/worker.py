@@ -7,13 +7,15 @@ import shutil
 import sys
 import time
 import traceback
-from contextlib import redirect_stderr
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
-from graysift.errors import InputError, plain_errors
-from graysift.pipeline.contents import file_digest
-from graysift.pipeline.ledger import Ledger, Record
+from graysift.errors import InputError, plain_errors, some
+from graysift.pipeline.contents import Contents, file_digest, stamps_of
+from graysift.pipeline.ledger import LONG_AGO, Ledger, Record
 from graysift.pipeline.locks import hold
 from graysift.pipeline.previous import Previous
 from graysift.stages.job import Job
@@ -30,7 +32,9 @@ def run(ledger: Ledger, job_id: str, threads: int) -> str | None:
     started, error = time.monotonic(), None
     try:
         kind = getattr(import_module(f"graysift.stages.{stage}"), fields["type"])
-        job.perform(kind.model_validate(fields.pop("order")).run)
+        order = kind.model_validate(fields.pop("order"))
+        with _unchanged(ledger, job.folder, list(order.files()), fields["files"]):
+            job.perform(order.run)
     except Exception as fault:
         error = _worded(fault, ledger.output)
         # The scan checks explain a refusal. Any other draft is half a result.
@@ -49,9 +53,26 @@ def run(ledger: Ledger, job_id: str, threads: int) -> str | None:
     ledger.save_record(job_id, record)  # First, so that no file is ever without one.
     publish(ledger, job_id, record, only=log if error else None)
     if not error:
-        ledger.date_order(job_id, 1)
+        ledger.date_order(job_id, LONG_AGO)
         print(ending, flush=True)
     return error
+
+
+@contextmanager
+def _unchanged(
+    ledger: Ledger, folder: Path, names: list[str], digests: list[str]
+) -> Iterator[None]:
+    """A result must come from the very files that its order's fingerprint was made of."""
+    before = stamps_of(folder, names)
+    now = Contents(ledger.private / "contents.json").digests(folder, names) if names else []
+    _refuse_change(names, digests, now)
+    yield
+    _refuse_change(names, before, stamps_of(folder, names))
+
+
+def _refuse_change(names: list[str], before: list[Any], after: list[Any]) -> None:
+    if changed := [name for name, a, b in zip(names, before, after, strict=True) if a != b]:
+        raise InputError(f"{some(changed, 5)} changed while the study was running. Run it again.")
 
 
 def publish(ledger: Ledger, job_id: str, record: Record, only: str | None = None) -> None:

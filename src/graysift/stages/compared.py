@@ -1,7 +1,7 @@
 """Who takes part in a comparison, for every stage that compares groups."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -116,6 +116,26 @@ def plan(study: "Study", name: str, groups: Sequence[str]) -> Compared:
         blocks=blocks,
         where=where,
     )
+
+
+def refuse_empty_group(
+    study: "Study", name: str, who: Compared, members: Mapping[str, Any]
+) -> None:
+    """A slip that leaves a group with nobody would replace a ranking by n/a."""
+    columns = zip(
+        who.people, who.where, *who.covariates.values(), *who.blocks.values(), strict=False
+    )
+    present = {
+        members[person] for person, chosen, *cells in columns if chosen and None not in cells
+    }
+    if who.where and (
+        empty := [group for group in who.named if group in set(who.groups) - present]
+    ):
+        raise study.error(
+            f"comparisons.{name}",
+            f"nobody of {some(empty)} meets `where` and has every covariate and block. Widen the "
+            "condition, or fill in or drop the column.",
+        )
 
 
 def _means_icv(study: "Study", column: str) -> bool:

@@ -138,7 +138,7 @@ def _find_scans(
                 lacking.setdefault(person, Findings()).fail(cause, fault)
             if found.unclaimed and role == "gm":
                 study.notes.append(
-                    f"{len(found.unclaimed):,} files match {pattern} but no participant, and are "
+                    f"files that match {pattern} but no participant ({len(found.unclaimed):,}) are "
                     f"not read: {some(found.unclaimed, 5)}."
                 )
     complete = {p: files for p, files in scans.items() if "gm" in files and p not in lacking}
