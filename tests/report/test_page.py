@@ -4,6 +4,7 @@ import shutil
 from contextlib import contextmanager
 from itertools import combinations
 
+import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -90,6 +91,13 @@ def test_opening_a_region_draws_its_people(browser, demo_run):
         panels = page.locator("dialog .panels figure")
         expect(panels).to_have_count(3)
         expect(panels.nth(0).locator("circle")).to_have_count(int(best["n"][0]))
+        # Heights are a straight function of the values, whatever the unit.
+        heights = (
+            panels.nth(0).locator("circle").evaluate_all("a => a.map((c) => c.cy.baseVal.value)")
+        )
+        groups = read(results / "groups/memory/assignments.tsv").query("group != 'middle'")
+        values = read(results / "volumes/normalised.tsv").merge(groups)[best["region"][0]]
+        assert np.corrcoef(np.sort(heights), np.sort(values)[::-1])[0, 1] < -0.9999
         of_region = outliers[outliers["region"] == best["region"][0]]
         of_region = of_region[of_region["method"] != "modified_lsoss"]  # It shares LSOSS's box.
         expect(panels.nth(1).locator("circle")).to_have_count(len(of_region))

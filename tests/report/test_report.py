@@ -52,6 +52,7 @@ def test_everyone_is_accounted_for(untidy):
         "an ICV that is impossible in any unit: 1",
         "we left out 1 (no group) and 1 (no value for age)",
         "quadratic terms in age, and a mean for each level of apoe and site",
+        "For 2 people, the reference model was extended past that group's range of age.",
         "repeated without the 2 people whom the checks had flagged",
     ],
 )

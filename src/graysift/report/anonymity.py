@@ -31,11 +31,11 @@ from graysift.study.labels import match_label
 
 _OWN_COLUMNS = {
     *("method", "verdict", "direction", "status", "causes", "part"),
-    *("pattern", "kind", "measure"),
+    *("kind", "measure"),
 }
 _NAME_COLUMNS = {
     *("region", "regions", "most_extreme_region", "agreed", "atlas", "covariate", "score", "trait"),
-    *("definition", "reason", *NAMES),
+    *("pattern", "definition", "reason", *NAMES),
 }
 _GROUP_COLUMNS = {"group", "verdict_group"}
 _STUDY_SETTINGS = ("seed", "images", "measures", "quality", "atlases", "icv", "report")

@@ -167,8 +167,21 @@ def _reference_model(comparison: ComparisonResults) -> Iterator[str]:
             "Effect sizes and deviations came from a model of the reference group alone, with "
             f"{', and '.join(terms)}."
         )
-    if outside := comparison.outside_reference["participant_id"].nunique():
+    yield from beyond_reference(comparison)
+
+
+def beyond_reference(comparison: ComparisonResults) -> Iterator[str]:
+    """Of whom the reference model can say little, or nothing."""
+    outside, settings = comparison.outside_reference, comparison.settings
+    lacking = outside["covariate"].isin([*settings["categorical"], settings["blocks"]])
+    if len(rows := outside[~lacking]):
         yield (
-            f"The reference group did not cover the covariates or the block of {people(outside)}; "
-            "any of a block or category that it lacked counted in the test, but not in the sizes."
+            f"For {people(rows['participant_id'].nunique())}, the reference model was extended "
+            f"past that group's range of {listed(rows['covariate'].unique())}."
+        )
+    if len(rows := outside[lacking]):
+        yield (
+            f"Effect sizes and figures leave out {people(rows['participant_id'].nunique())} whose "
+            f"{' or '.join(rows['covariate'].unique())} nobody in the reference group had; the "
+            "test does not."
         )

@@ -16,6 +16,7 @@ from graysift.outliers.catalogue import METHODS
 from graysift.outliers.methods import ALPHA, TOP
 from graysift.report import cohort, findings, further, heat_map, page_boxplots, shift_plot, wording
 from graysift.report.cautions import Caution, cautions
+from graysift.report.comparison_text import beyond_reference
 from graysift.report.methods_text import Section
 from graysift.report.region_names import readable, readable_names
 from graysift.report.results import ComparisonResults, Results
@@ -74,6 +75,7 @@ def _environment() -> Environment:
         shift_plot=shift_plot,
         stages=further.STAGES,
         contrast=findings.contrast,
+        beyond_reference=beyond_reference,
         agreed=_agreed,
         surviving=_surviving,
         METHODS=METHODS,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from graysift.outliers.methods import NAMES
-from graysift.report.panels import TITLES, Sample, Scale, boxes, slots
+from graysift.report.panels import TITLES, Box, Sample, Scale, boxes, slots
 from graysift.report.units import readable_unit
 
 POINTS_IN_ALL = 600_000
@@ -38,11 +38,16 @@ def plots(sample: Sample, units: Mapping[str, str], comparisons: int) -> dict[st
             "unit": unit,
             "ticks": [[at, text] for at, (_, text) in zip(heights, scale.ticks, strict=True)],
             "boxes": [
-                [box.n, *(_heights(scale, np.multiply(factor, v)) for v in (box.five, box.points))]
-                for box in boxes(sample, places, place, most_points)
+                _box(box, scale, factor) for box in boxes(sample, places, place, most_points)
             ],
         }
     return found
+
+
+def _box(box: Box, scale: Scale, factor: float) -> list[Any]:
+    """Each point is given as its step from the one below, which takes half the digits."""
+    five, points = (_heights(scale, np.multiply(factor, each)) for each in (box.five, box.points))
+    return [box.n, five, np.diff(points, prepend=0).astype(int).tolist()]
 
 
 def _heights(scale: Scale, values: Sequence[float] | np.ndarray) -> list[int]:

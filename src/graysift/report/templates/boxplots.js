@@ -79,8 +79,10 @@ function drawPanel({ title, boxes }, plot, comparison, axis, width) {
   return html("figure", {}, html("figcaption", { style: `margin-left:${axis}px` }, title), svg("svg", frame, ...parts));
 }
 
-function drawBox([, five, points], x, half, fill) {
-  const parts = points.map((height, i) => {
+function drawBox([, five, steps], x, half, fill) {
+  let height = 0;
+  const parts = steps.map((step, i) => {
+    height += step;
     const cx = x + 0.8 * half * (2 * ((i * 0.618034 + 0.5) % 1) - 1);
     return svg("circle", { cx, cy: level(height), r: 2.2, fill, "fill-opacity": 0.6 });
   });
