@@ -77,7 +77,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def run(config: Path, for_snakemake: Sequence[str], slurm: bool, verbose: bool) -> None:
     """Run Snakemake inside the output folder, so that nothing is left anywhere else."""
-    study = Study(config, dict(w.split("=", 1) for w in for_snakemake if w.startswith("output=")))
+    outputs = filter(None, (re.match(r"(?:--config=)?output=(.+)", word) for word in for_snakemake))
+    study = Study(config, {"output": found[1] for found in outputs})
     for_snakemake = [_from_output(word, study.output) for word in for_snakemake]
     ledger = Ledger(study.output)
     check_owner(study, ledger)

@@ -36,6 +36,9 @@ KEYS = {
         "covariates": ["age", "icv", ["age", "AGE"], ["tiv", "icv"]],
         "categorical": ["site"],
         "blocks": ["site"],
+        "where": [{"dx": "control"}, {"age": {"min": 84}}, {"site": {"not": 1}}],
+        "patterns": [False, {"traits": "age"}, {"traits": "dx"}, {"score": "visits.tsv"}],
+        "voxels": [{"smoothing": 4}],
         "seed": [],
     },
     ("simulation", "tiny"): {
@@ -47,6 +50,7 @@ KEYS = {
         "shifted": [],
         "methods": ["f"],
     },
+    ("icv",): {"method": ["ratio", "residual"], "column": ["age", ["tiv", "tiv"]]},
     (): {"seed": []},
 }
 CHANGES = st.one_of(
@@ -85,7 +89,7 @@ def accepted_and_run(folder, changes):
         return False
     simulated = any(place[:1] == ("simulation",) for place, _, _ in changes)
     try:
-        run_here(config, "simulate" if simulated else "rank")
+        run_here(config, "simulate" if simulated else "patterns")
     except InputError as refusal:
         assert re.search(ABOUT_THE_DATA, str(refusal)), refusal
     return True

@@ -38,11 +38,13 @@ class User:
 
     def edit_setting(self):
         way, fence = self.rng.choice(["up", "down", "both"]), self.rng.choice([1, 1.5])
+        other = {"grouping": "dx", "reference": "patient", "directions": {"control": way}}
         changes = [
             lambda c: c["comparisons"]["atrophy"].update(directions={"patient": way}, fence=fence),
             lambda c: c["icv"].update(method=self.rng.choice(["none", "residual"])),
             lambda c: c.update(exclude=self.rng.choice([[], ["sub-002"]])),
             lambda c: c["groupings"].pop("sex", 0) or c["groupings"].update(sex={"column": "sex"}),
+            lambda c: c["comparisons"].pop("b", 0) or c["comparisons"].update(b=other),
         ]
         edit_config(self.config, self.rng.choice(changes))
 
