@@ -37,6 +37,7 @@ class Study(NamedTuple):
     codes: np.ndarray
     covariates: pd.DataFrame | None = None
     blocks: pd.Series | None = None
+    ways: tuple[str, ...] = ("down", "up")
 
 
 def plain(rng, people, regions, noise="normal", groups=2):
@@ -93,6 +94,10 @@ def with_a_needless_covariate(rng, people, regions):
     return study._replace(covariates=study.covariates.assign(noise=rng.normal(size=people)))
 
 
+def either_way(scenario, *size):
+    return scenario(*size)._replace(ways=("both", "both"))
+
+
 def random_split(rng, people, regions, volumes, covariates=None):
     chosen = rng.permutation(len(volumes))[:people]
     if covariates is not None:
@@ -105,7 +110,7 @@ def evidence(study, permutations, seed):
     compared = int(study.codes.max())
     settings = RankSettings.checked(
         reference=0,
-        directions=dict(zip(range(1, compared + 1), ["down", "up"], strict=False)),
+        directions=dict(zip(range(1, compared + 1), study.ways, strict=False)),
         methods=valid_methods(compared),
         permutations=permutations,
         seed=seed,
@@ -183,6 +188,8 @@ def cells():
             yield "AOMIC, age and sex", partial(real, covariates=covariates), people, 84, 99
     for name in ("skewed", "sites, age and sex"):
         yield f"wide: {name}", SCENARIOS[name], 40, 200, 99
+    for name in ("skewed", "sites, age and sex", "three groups, skewed"):
+        yield f"both ways: {name}", partial(either_way, SCENARIOS[name]), 40, 10, 199
     for name in ("older cases, seven covariates", "three groups, sites, age and sex"):
         yield name, SCENARIOS[name], 4000, 20, 59
 

@@ -284,3 +284,13 @@ def test_with_few_regions_the_top_15_is_no_distinction():
     result = rank_regions(*cohort(regions=14), stability=5, **CASES_UP)
     assert result.regions[["n_methods_top", "top15_chance"]].isna().all(axis=None)
     assert (result.top_regions()["agreed"] == "").all()
+
+
+def test_the_group_with_the_most_evidence_leads_whatever_its_verdict():
+    values, groups = cohort(450, 2, names=("control", "few", "all"))
+    values.loc[groups.index[groups == "few"][:15], "r0"] += 4
+    values.loc[groups == "all", "r0"] -= 2.5
+    directions = {"few": "up", "all": "down"}
+    result = rank_regions(values, groups, **CASES_UP | {"directions": directions})
+    assert result.effects["verdict"][:2].tolist() == ["subset", "whole group"]
+    assert result.regions.loc[0, ["verdict_group", "verdict"]].tolist() == ["all", "whole group"]

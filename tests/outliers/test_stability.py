@@ -51,3 +51,12 @@ def test_draws_depend_on_no_thread_and_leave_the_ranking_alone(planted):
     pd.testing.assert_frame_equal(one, two)
     pd.testing.assert_series_equal(one["p"], regions(values, groups)["p"])
     assert one["top15_chance"].isna().to_dict() == {name: name == "r4" for name in values}
+
+
+def test_a_finding_that_is_only_weaker_without_one_person_is_not_carried_by_them():
+    values, groups = cohort(120, 100)
+    values.loc[groups.index[groups == "case"][:11], values.columns[:30]] += 3
+    table = regions(values, groups, stability=2, methods="mixture", permutations=1999)
+    weakened = table.query("p_fwer <= 0.05 < p_fwer_without_one and p_without_one <= 0.05")
+    assert len(weakened)
+    assert not weakened["carried_by_one"].any()

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,17 @@ class MethodSettings(NamedTuple):
     directions: tuple[str, ...]  # "up", "down" or "both", for each compared group
     fence: float = 1.0
     copa_percentile: float = 90
+
+    def sides(self) -> list["MethodSettings"]:
+        """The one-sided tests that `both` stands for.
+
+        Past two such groups there would be too many: they go up together, down together, or each
+        the way of its larger term.
+        """
+        ways = [("up", "down") if way == "both" else (way,) for way in self.directions]
+        sides = list(product(*ways))
+        sides = sides if len(sides) <= 4 else [sides[0], sides[-1], self.directions]
+        return [self._replace(directions=side) for side in sides]
 
 
 @dataclass

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from graysift.errors import some
 from graysift.outliers.settings import RankSettings
 from graysift.stages.compared import Compared, naming_the_comparison
 from graysift.stages.job import Job, Order
@@ -53,9 +54,11 @@ class Rank(Order):
             matrix = Matrix(list(frame.index), list(frame.columns), frame.to_numpy())
             matrix.write(job.create(f"rankings/{job.name}/{name}.tsv"))
 
-        for reason, count in ranking.regions["reason"].value_counts().items():
-            if reason:
-                job.notes.append(f"{job.name}: {count:,} regions could not be tested: {reason}.")
+        for reason, names in ranking.regions.groupby("reason")["region"]:
+            what = "1 region" if len(names) == 1 else f"{len(names):,} regions"
+            job.notes.append(
+                f"{job.name}: {what} could not be tested ({some(list(names), 3)}): {reason}."
+            )
 
 
 def _write_outliers(job: Job, ranking: "Ranking", methods: list[str]) -> None:

@@ -8,12 +8,13 @@ import pandas as pd
 from graysift.outliers.comparison import Comparison
 from graysift.outliers.effects.samples import group_samples
 from graysift.outliers.effects.sizes import QUANTILES
-from graysift.outliers.effects.verdicts import LIKELY, SUBSET, UNCLEAR, VERDICTS, weigh
+from graysift.outliers.effects.verdicts import LIKELY, SUBSET, UNCLEAR, weigh
 from graysift.outliers.methods import ALPHA, TOP
 from graysift.outliers.reference import model
 
-OWN_EVIDENCE = np.log(10)
-"""One group can make a region a finding. Any other needs this log Bayes factor for a verdict."""
+OWN_EVIDENCE = np.log([10, 1000])
+"""One group can make a region a finding. For a verdict, any other needs half of that group's log
+Bayes factor, within these bounds."""
 
 
 class Effects:
@@ -42,10 +43,13 @@ class Effects:
         corrected = p.to_numpy(dtype=float)[self._rank]
         drawn = ~(corrected > ALPHA) | (self._rank < TOP)
         self.named = [(np.empty(0, np.int32), np.empty(0, np.float32))] * len(columns)
+        self._leader = np.ones(len(columns), dtype=np.intp)
         tables, functions = [], []
         for regions, samples in group_samples(comparison):
             found = [weigh(each, way) for each, way in zip(samples, ways, strict=True)]
-            enough = np.minimum(np.max([each.evidence for each in found], axis=0), OWN_EVIDENCE)
+            self._leader[regions] += np.argmax([each.evidence for each in found], axis=0)
+            most = np.max([each.evidence for each in found], axis=0)
+            enough = np.minimum(most, np.clip(most / 2, *OWN_EVIDENCE))
             for code, (table, probability, function, evidence) in enumerate(found, 1):
                 _withhold(table, corrected[regions], bystander=evidence < enough)
                 table.index += regions.start
@@ -75,13 +79,12 @@ class Effects:
     def by_region(self) -> pd.DataFrame:
         """`share`, `shift` and `verdict`, indexed by region, of the group named as `verdict_group`.
 
-        That is the group with the most telling verdict, and among equals the largest difference.
+        That is the group with the most evidence, whatever its verdict. Another's may be by chance.
         """
         table = self.table
-        telling = table["verdict"].map({v: i for i, v in enumerate(VERDICTS)}).astype(float)
-        tested_way = table["d"].where(table["direction"] == "up", -table["d"])
-        leading = table.take(np.lexsort((-tested_way, ~table["subset_in_reference"], telling)))
-        leading = leading.drop_duplicates("region").set_index("region")
+        leader = self._leader[self._comparison.raw.columns.get_indexer(table["region"])]
+        leads = pd.Index(self._comparison.names).get_indexer(table["group"]) == leader
+        leading = table[leads].set_index("region")
         columns = leading[["share", "shift", "verdict"]].assign(verdict_group=leading["group"])
         return columns.reindex(self._comparison.raw.columns)
 

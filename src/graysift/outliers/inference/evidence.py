@@ -2,6 +2,7 @@
 
 import os
 from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
 from numbers import Integral
 
 import numpy as np
@@ -14,6 +15,7 @@ from graysift.outliers.family import MethodSettings
 from graysift.outliers.inference.permutations import Permutations
 from graysift.outliers.inference.significance import (
     BayesFactorNull,
+    BestSideNull,
     Null,
     StepDown,
     benjamini_hochberg,
@@ -36,7 +38,8 @@ class Evidence:
         statistic, p, q, p_fwer, rank, rank_raw: methods × regions; NaN where there is none.
         best_first: methods × regions, in the order of `rank`, or else of `rank_raw`.
         counts: methods × groups × regions; see `Family.counts`.
-        null: the permutation distribution of the method `keep_null`.
+        side: methods × regions: which of `settings.sides()` is the most significant.
+        null: the permutation distribution of the method `keep_null`, on that side.
     """
 
     def __init__(
@@ -54,26 +57,30 @@ class Evidence:
         self.statistic, self.p, self._standardised = np.full((3, methods, regions), np.nan)
         self.counts = np.zeros((methods, groups, regions), dtype=np.int32)
 
-        step_downs = [StepDown(regions, permutations.count) for _ in range(methods)]
-        kept, most_kept = [], min(permutations.count, KEPT_STATISTICS // regions)
-        width = min(
-            CELLS_AT_ONCE // max(1, people), STATISTICS_AT_ONCE // (methods * permutations.width)
-        )
+        self.side = np.zeros((methods, regions), dtype=np.intp)
+
+        sides, count = settings.sides(), permutations.count
+        step_downs = [StepDown(regions, count) for _ in range(methods)]
+        kept, most_kept = [], min(count, KEPT_STATISTICS // regions)
+        held = methods * len(sides) * permutations.width
+        width = min(CELLS_AT_ONCE // max(1, people), STATISTICS_AT_ONCE // held)
         with announcing_compilation(), threadpool_limits(1), thread_pool(threads) as pool:
             for chunk in track(slices(regions, width), "Ranking regions"):
-                testable = list(panels(values[:, chunk], codes, settings))
-                list(pool.map(self._observe, testable, [chunk.start] * len(testable)))
-                if not permutations.count:
+                trials = [_Trial(values[:, chunk], codes, settings, pool)]
+                self.statistic[:, chunk] = trials[0].statistic
+                self.counts[:, :, chunk] = trials[0].counts
+                if not count:
                     continue
-                null = self._permute(testable, chunk, pool)
-                list(pool.map(self._judge, range(methods), null, step_downs, [chunk] * methods))
+                if len(sides) > 1:
+                    trials = [_Trial(values[:, chunk], codes, side, pool) for side in sides]
+                nulls = [trial.permuted(permutations, pool) for trial in trials]
+                judge = partial(self._judge, chunk, trials, nulls)
+                list(pool.map(judge, range(methods), step_downs))
                 if keep_null:
-                    kept.append(
-                        null[settings.methods.index(keep_null)][
-                            :, np.r_[:most_kept, permutations.count]
-                        ]
-                    )
-                del null, testable  # before the next chunk's are allocated
+                    m, columns = settings.methods.index(keep_null), np.r_[:most_kept, count]
+                    by_side = np.array([null[m][:, columns] for null in nulls])
+                    kept.append(by_side[self.side[m, chunk], np.arange(by_side.shape[1])])
+                del nulls, trials, judge  # before the next chunk's are allocated
         self.p_fwer = np.array([step_down.adjusted_p() for step_down in step_downs])
         self._rank()
         self.null = None
@@ -93,29 +100,53 @@ class Evidence:
         unscaled = wide and METHODS[self.settings.methods[method]].log_bayes_factor
         return (BayesFactorNull if unscaled else Null)(statistics, permutations)
 
-    def _observe(self, panel: Panel, first_region: int) -> None:
-        regions = first_region + panel.regions
-        self.statistic[:, regions] = panel.observed()
+    def _judge(
+        self,
+        chunk: slice,
+        trials: list["_Trial"],
+        nulls: list[np.ndarray],
+        method: int,
+        step_down: StepDown,
+    ) -> None:
+        null, *others = (self._null(method, n[method], self.permutations.count) for n in nulls)
+        if others:
+            null = BestSideNull([null, *others])
+            null.observed[np.isnan(self.statistic[method, chunk])] = np.nan
+            self.side[method, chunk] = null.side
+        self.p[method, chunk] = p = null.p(null.observed)
+        self._standardised[method, chunk] = null.standardised(null.observed)
+        step_down.add(chunk.start, null)
+        # A significant region's outliers are those of the side that made it so.
+        for row in np.flatnonzero(p <= ALPHA) if others else ():
+            trial = trials[self.side[method, chunk][row]]
+            self.counts[method, :, chunk.start + row] = trial.counts[method, :, row]
+
+
+class _Trial:
+    """Some regions' `statistic` and `counts`, for one set of directions."""
+
+    def __init__(
+        self, values: np.ndarray, codes: np.ndarray, settings: MethodSettings, pool: Executor
+    ) -> None:
+        methods, regions = len(settings.methods), values.shape[1]
+        self.statistic = np.full((methods, regions), np.nan)
+        self.counts = np.zeros((methods, len(settings.directions) + 1, regions), dtype=np.int32)
+        self._panels = list(panels(values, codes, settings))
+        list(pool.map(self._observe, self._panels))
+
+    def _observe(self, panel: Panel) -> None:
+        self.statistic[:, panel.regions] = panel.observed()
         for family in panel.families:
-            cells = np.ix_(family.rows, regions)
+            cells = np.ix_(family.rows, panel.regions)
             counts = family.counts() * ~np.isnan(self.statistic[cells])[:, None]
             self.counts.swapaxes(1, 2)[cells] = counts.swapaxes(1, 2)
 
-    def _permute(self, testable: list[Panel], chunk: slice, pool: Executor) -> np.ndarray:
+    def permuted(self, permutations: Permutations, pool: Executor) -> np.ndarray:
         """Methods × regions × labellings, with the observed labelling after the permutations."""
-        observed = self.statistic[:, chunk]
-        null = np.zeros((*observed.shape, self.permutations.width))
-        self.permutations.fill(testable, null, pool)
-        null[:, :, self.permutations.count] = observed
+        null = np.zeros((*self.statistic.shape, permutations.width))
+        permutations.fill(self._panels, null, pool)
+        null[:, :, permutations.count] = self.statistic
         return null
-
-    def _judge(
-        self, method: int, statistics: np.ndarray, step_down: StepDown, chunk: slice
-    ) -> None:
-        null = self._null(method, statistics, self.permutations.count)
-        self.p[method, chunk] = null.p(null.observed)
-        self._standardised[method, chunk] = null.standardised(null.observed)
-        step_down.add(chunk.start, null)
 
 
 def thread_pool(threads: int | None) -> ThreadPoolExecutor:

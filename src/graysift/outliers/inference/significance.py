@@ -5,6 +5,7 @@ A permutation whose scale is zero has an infinite statistic: it counts as reachi
 value, so it can only make a result less significant.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -71,6 +72,15 @@ class Null:
         falling = tail[(-statistics[tail]).argsort()]
         return _spans(statistics, falling, self.mean[row], self.sd[row], own_key, lowest)
 
+    def every_key(self) -> np.ndarray:
+        """Regions × labellings: the key of each statistic among its own region's."""
+        keys = np.full((len(self.observed), self.permutations + 1), self.permutations + 2.0)
+        for row in np.flatnonzero(~np.isnan(self.observed)):
+            statistics = self.statistics[row, : self.permutations + 1]
+            falling = (-statistics).argsort()
+            _spans(statistics, falling, self.mean[row], self.sd[row], np.inf, keys[row])
+        return keys
+
     def _lowest_keys(self, depth: int) -> np.ndarray:
         """Each permutation's least key, among the `depth` least of each region."""
         lowest = np.full(self.permutations, np.inf)
@@ -98,6 +108,21 @@ class BayesFactorNull(Null):
         scale = np.maximum(self.sd / self.WIDEST_SD, 1)
         level = np.minimum(self.mean, np.log(100) - self.NORMAL_99 * self.sd / scale)
         self.mean, self.sd = self.mean - level * scale, scale
+
+
+class BestSideNull(Null):
+    """Each labelling is as strong as its best side, with every side judged by its own permutations.
+
+    Skew or strata can put one side's statistic far above another's under any labels. The larger of
+    the two would then hide whatever the other side shows.
+    """
+
+    def __init__(self, sides: Sequence[Null]) -> None:
+        keys = np.array([side.every_key() for side in sides])
+        super().__init__(-keys.min(axis=0), sides[0].permutations)
+        self.observed[np.isnan([side.observed for side in sides]).all(axis=0)] = np.nan
+        self.mean, self.sd = np.zeros(len(self.mean)), np.ones(len(self.sd))  # Keys are comparable.
+        self.side = keys[:, :, -1].argmin(axis=0)
 
 
 def calibrated_ranks(

@@ -19,6 +19,9 @@ from graysift.outliers.methods import ALPHA, TOP, top_is_telling
 from graysift.outliers.statistics import CELLS_AT_ONCE, panels, slices
 from graysift.progress import track
 
+FAR_WEAKER = 10
+"""One person carries a result only if, without them, p is above 0.05 and this many times larger."""
+
 # Each kind of draw has its own random stream, apart from those of the permutations.
 _BOOTSTRAP, _MEMBERSHIP = 1, 2
 
@@ -45,6 +48,7 @@ class Stability:
         self._settings = evidence.settings._replace(methods=(headline,))
         method = evidence.settings.methods.index(headline)
         self._p, self._p_fwer = evidence.p[method], evidence.p_fwer[method]
+        self._sides, self._side = self._settings.sides(), evidence.side[method]
         self._tested = ~np.isnan(self._p)
         own = self._by_chunk(lambda chunk: self._values[:, chunk], self._codes)
         self._level = self._null.observed - own
@@ -113,12 +117,13 @@ class Stability:
         regions, fewer = np.flatnonzero(leading), self._values.copy(order="K")
         names = np.full(len(leading), None)
         for chunk in slices(len(regions), CELLS_AT_ONCE // max(1, len(fewer))):
-            people = _most_influential(fewer[:, regions[chunk]], self._codes, self._settings)
+            weigh = partial(self._on_own_side, codes=self._codes, regions=regions[chunk])
+            people = _most_influential(fewer[:, regions[chunk]], self._codes, weigh)
             fewer[people, regions[chunk]] = np.nan
             names[regions[chunk]] = self._comparison.values.index[people]
         again = Evidence(fewer, self._codes, self._settings, self._permutations, self._threads)
         p, p_fwer = again.p[0], again.p_fwer[0]
-        lost = np.where(self._p_fwer <= ALPHA, ~(p_fwer <= ALPHA), ~(p <= ALPHA))
+        lost = ~(p <= np.maximum(ALPHA, FAR_WEAKER * self._p))
         return {
             "most_influential": names,
             "p_without_one": np.where(leading, p, np.nan),
@@ -137,9 +142,17 @@ class Stability:
 
     def _by_chunk(self, values_of: Callable[[slice], np.ndarray], codes: np.ndarray) -> np.ndarray:
         chunks = slices(len(self._tested), CELLS_AT_ONCE // max(1, len(codes)))
-        return np.concatenate(
-            [_label_evidence(values_of(chunk), codes, self._settings) for chunk in chunks]
-        )
+        return np.concatenate([self._on_own_side(values_of(c), codes, c) for c in chunks])
+
+    def _on_own_side(
+        self, values: np.ndarray, codes: np.ndarray, regions: slice | np.ndarray
+    ) -> np.ndarray:
+        """Under `both`, each region stays on the side where it was found."""
+        evidence, side = np.empty(values.shape[1]), self._side[regions]
+        for each in np.unique(side):
+            columns = side == each if len(self._sides) > 1 else slice(None)
+            evidence[columns] = _label_evidence(values[:, columns], codes, self._sides[each])
+        return evidence
 
 
 def _of_people(values: np.ndarray, people: np.ndarray, regions: slice) -> np.ndarray:
@@ -164,15 +177,12 @@ def _label_evidence(values: np.ndarray, codes: np.ndarray, settings: MethodSetti
 
 
 def _most_influential(
-    values: np.ndarray, codes: np.ndarray, settings: MethodSettings
+    values: np.ndarray, codes: np.ndarray, weigh: Callable[[np.ndarray], np.ndarray]
 ) -> np.ndarray:
     """For each region, whose removal leaves least evidence, of every group's highest and lowest."""
     groups = [np.flatnonzero(codes == g) for g in np.unique(codes)]
     ends = (np.nanargmin, np.nanargmax)
     candidates = np.array([group[end(values[group], axis=0)] for group in groups for end in ends])
     everyone = np.arange(len(values))[:, None]
-    left = [
-        _label_evidence(np.where(everyone == people, np.nan, values), codes, settings)
-        for people in candidates
-    ]
+    left = [weigh(np.where(everyone == people, np.nan, values)) for people in candidates]
     return candidates[np.fmax(left, -np.inf).argmin(axis=0), np.arange(values.shape[1])]
