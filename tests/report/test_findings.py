@@ -127,7 +127,11 @@ def test_noise_is_plainly_no_finding(tmp_path):
             "higher or lower",
             "Bayes factor",
         ),
-        ({"where": {"dx": {"not": ["patient"]}}}, "No region could be tested.", "permutation"),
+        (
+            {"where": {"participant_id": {"not": [f"sub-{n:03d}" for n in range(3, 60, 2)]}}},
+            "No region could be tested.",
+            "permutation",
+        ),
     ],
 )
 def test_each_kind_of_comparison(tmp_path, settings, expected, not_in_methods):

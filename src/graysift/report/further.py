@@ -18,7 +18,8 @@ STAGES: dict[str, ModuleType] = {"patterns": pattern_text, "voxels": voxel_text}
 
 def further_lines(comparison: ComparisonResults) -> dict[str, list[Line]]:
     """The findings of each stage that has some, by what one of them is called."""
-    nouns, found = {"patterns": "pattern", "voxels": "voxel cluster"}, {}
+    nouns = {"patterns": "pattern", "voxels": "voxel cluster"}
+    found: dict[str, list[Line]] = {}
     for stage, part in comparison.parts.items():
         lines = STAGES[stage].lines(comparison, part)
         if not comparison.flagged:
