@@ -125,3 +125,10 @@ NESTED = "a0: &a0 x\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 30}]\n" fo
 def test_a_boundless_config_is_refused(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read_config(tmp_path, text=text)
+
+
+def test_a_value_past_an_assays_ceiling_is_placed_too(study):
+    made = study(
+        "id,abeta\na,800\nb,>1700\nc,1200\n", groupings={"g": {"column": "abeta", "cuts": 1000}}
+    )
+    assert column_groups(made, "g", made.config.groupings["g"]).members == ["low", "high", "high"]
