@@ -137,7 +137,7 @@ class _Trial:
     def _observe(self, panel: Panel) -> None:
         self.statistic[:, panel.regions] = panel.observed()
         for family in panel.families:
-            cells = np.ix_(family.rows, panel.regions)
+            cells = np.ix_(np.array(family.rows), panel.regions)
             counts = family.counts() * ~np.isnan(self.statistic[cells])[:, None]
             self.counts.swapaxes(1, 2)[cells] = counts.swapaxes(1, 2)
 
