@@ -77,8 +77,10 @@ def _parser() -> argparse.ArgumentParser:
 
 def run(config: Path, for_snakemake: Sequence[str], slurm: bool, verbose: bool) -> None:
     """Run Snakemake inside the output folder, so that nothing is left anywhere else."""
-    outputs = filter(None, (re.match(r"(?:--config=)?output=(.+)", word) for word in for_snakemake))
-    study = Study(config, {"output": found[1] for found in outputs})
+    outputs = filter(
+        None, (re.match(r"(?:--config=)?(output)=(.+)", word) for word in for_snakemake)
+    )
+    study = Study(config, {found[1]: found[2] for found in outputs})
     for_snakemake = [_from_output(word, study.output) for word in for_snakemake]
     ledger = Ledger(study.output)
     check_owner(study, ledger)
