@@ -53,6 +53,15 @@ def test_the_cluster_is_put_down_to_the_group_that_moved(tmp_path):
     }
 
 
+def test_a_clearer_verdict_in_another_group_does_not_take_the_cluster(tmp_path):
+    """All of `ad` are lower. Ten of `mci` are a little higher: a subset, but not the cluster."""
+    phantoms = Phantoms.of(150, ("control", "mci", "ad")).plant(slice(2, None, 3), -1.5)
+    phantoms.plant(slice(1, 30, 3), 0.9)
+    found = phantoms.rank(phantoms.save(tmp_path), directions={"mci": "up", "ad": "down"})
+    best = found.clusters.groupby("method").first()[["group", "direction", "verdict"]]
+    assert best.to_numpy().tolist() == [["ad", "down", "whole group"]] * 2
+
+
 def test_one_groups_loss_is_parted_from_anothers_gain_beside_it(tmp_path):
     phantoms = Phantoms.of(90, ("control", "mci", "ad")).plant(slice(2, 45, 3), -4)
     phantoms.plant(slice(1, 45, 3), 4, np.s_[7:10, 4:7, 3:6])

@@ -121,6 +121,19 @@ def test_skewed_voxels_at_the_edge_do_not_own_the_maximum(tmp_path):
     assert not significant[:2].any()
 
 
+def test_a_site_with_a_wider_spread_does_not_own_the_maximum(tmp_path):
+    """Most patients are from a site whose values are skewed downwards in a slab."""
+    phantoms = Phantoms.of(200).plant(slice(1, 40, 2), 2.6)
+    rng = np.random.default_rng(4)
+    site = rng.random(200) < np.where(phantoms.groups == "mci", 0.8, 0.2)
+    phantoms.gray[site, :3] -= 0.15 * rng.exponential(size=(site.sum(), 3, *SHAPE[1:]))
+    arguments = {"blocks": pd.Series(site, phantoms.groups.index), "methods": "mixture"}
+    found = phantoms.rank(phantoms.save(tmp_path), directions={"mci": "both"}, **arguments)
+    significant = found.p_fwer["mixture"].get_fdata() <= 0.05
+    assert significant[cube()].mean() > 0.7
+    assert not significant[:3].any()
+
+
 def test_age_is_not_taken_for_a_difference(tmp_path):
     phantoms = Phantoms.of(80)
     age = np.random.default_rng(3).normal(70 + 6 * (phantoms.groups == "mci"), 6)

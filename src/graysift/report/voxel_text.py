@@ -85,8 +85,8 @@ def methods(comparison: ComparisonResults, part: Part) -> Iterator[str]:
 
 
 _ENHANCED = {
-    "mixture": "for the mixture, of √(2 ln BF) where BF exceeded 6, with E = 1 and with the "
-    "label-free part of ln BF capped at 2",
+    "mixture": "for the mixture, of √(2 ln BF) where BF exceeded 6, with E = 1 and after "
+    "capping the evidence that a voxel gave under any labels",
     "t": "for t, of values above 1, with E = 0.5",
     "f": "for F, of equivalent z-scores above 1, with E = 0.5",
 }

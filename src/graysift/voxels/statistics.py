@@ -14,6 +14,7 @@ import numpy as np
 
 from graysift.outliers.adjustment.covariates import adjuster
 from graysift.outliers.comparison import Comparison
+from graysift.outliers.inference.permutations import Permutations
 from graysift.outliers.mixture.statistic import SIDES, Mixture
 from graysift.outliers.statistics import slices
 from graysift.voxels.enhancement import Weighting
@@ -24,6 +25,13 @@ MOST_POOLED_EVIDENCE = 2
 """What the pooled values may add to the log Bayes factor, whatever the labels. At the mask's edge
 some people have gray matter and the rest none, which would make a cluster in every permutation.
 What the labels add has the same bound at all voxels: it exceeds x with a chance of about e⁻ˣ."""
+
+MOST_REACH = 3
+PILOTS, PILOT_SEED = 32, 2**40
+"""That bound fails within strata: if most cases are from a site with a wider spread, every
+relabelling has evidence. So what the labels add in some pilot relabellings, as its mean plus 3 SDs,
+is capped too. It is about 1 in an ordinary voxel. The pilots know only each stratum's group sizes,
+which the permutations keep."""
 
 
 @dataclass(frozen=True)
@@ -86,17 +94,23 @@ def statistic_of(method: str, sample: VoxelSample, pool: Executor) -> Statistic:
 
 
 class MixtureMap:
-    """The regions' `mixture`, ln BF. Its height is √(2 ln BF), with the pooled evidence capped."""
+    """The regions' `mixture`, ln BF. Its height is √(2 ln BF), less what any labels would give."""
 
     # A Bayes factor of 6. Lone voxels reach further than they do in a t map, so extent counts more.
     weighting = Weighting(floor=float(np.sqrt(2 * np.log(6))), extent_power=1)
 
     def __init__(self, sample: VoxelSample, pool: Executor) -> None:
-        self._codes = sample.comparison.codes
+        self._codes, strata = sample.comparison.codes, sample.comparison.strata
+        pilots = next(Permutations(strata, PILOTS, PILOT_SEED).labellings(self._codes))
 
         def fit(chunk: slice) -> tuple[Mixture, np.ndarray]:
             mixture = Mixture(sample.adjusted(chunk), self._codes, sample.directions)
-            excess = np.maximum(np.array(mixture.side_pooled_evidence()) - MOST_POOLED_EVIDENCE, 0)
+            pooled = np.array(mixture.side_pooled_evidence())
+            excess = np.maximum(pooled - MOST_POOLED_EVIDENCE, 0)
+            if strata.any():
+                usual = np.array(mixture.side_statistics(pilots))
+                reach = usual.mean(axis=2) + 3 * usual.std(axis=2) - pooled
+                excess += np.maximum(reach - MOST_REACH, 0)
             return mixture, excess.astype(np.float32)
 
         self._fits = list(pool.map(fit, sample.chunks))
