@@ -1,9 +1,10 @@
 """`find_patterns` on real people with planted effects: power, false findings and two patterns.
 
-    python -m benchmarks.patterns [focal] [others] [null] [two] [sites]
+    python -m benchmarks.patterns [focal] [others] [deep] [null] [two] [sites]
 
 Each part takes a few minutes on one core. The method was tuned on seed 1, and only on the
-scenarios of `FOCAL`, `TUNED_ON` and `TWO_PATTERNS`.
+scenarios of `FOCAL`, `TUNED_ON` and `TWO_PATTERNS`; but the weight of single regions in a narrow
+table was set on other draws of the deep gray scenarios.
 """
 
 import sys
@@ -147,9 +148,12 @@ def on_each_cohort(chosen):
     }
 
 
+OTHERS = scenarios.HELD_BACK | scenarios.TUNED_ON
+DEEP = {name: scenario for name, scenario in OTHERS.items() if name.startswith("deep gray")}
 PARTS = {
     "focal": lambda: print(table(on_each_cohort(scenarios.FOCAL), focal).mean().round(3)),
-    "others": lambda: table(scenarios.HELD_BACK | scenarios.TUNED_ON, power),
+    "others": lambda: table({name: OTHERS[name] for name in OTHERS if name not in DEEP}, power),
+    "deep": lambda: table(DEEP, power, 300),
     "null": lambda: table(scenarios.NULL, significant, 1000),
     "two": lambda: table(scenarios.TWO_PATTERNS, two),
     "sites": lambda: (table(scenarios.SITES, sites), table(scenarios.WRONG_WAY, any_finding)),

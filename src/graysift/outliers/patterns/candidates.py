@@ -14,6 +14,7 @@ from scipy.special import expit
 from graysift.outliers.patterns.background import Background, standardised
 from graysift.outliers.patterns.hypotheses import rows_of, skew_evidence
 
+NARROW = 54  # regions
 SEED_SCORES = 60
 SEED_PEOPLE = 40
 SIZES = (3, 6, 12, 24)
@@ -41,8 +42,9 @@ def families(z: np.ndarray, either_way: bool) -> Iterator[Family]:
     strongest = background.loadings[:, -1]
     branches = _branches(background.correlation - np.outer(strongest, strongest))
     single, joint = standardised(whitened), standardised(whitened @ branches)
-    # The region-wise test's own question counts double, so that little of its power is lost.
-    yield Family(rows_of(standardised(z)), weight=2)
+    # The region-wise test's own question counts double, so that little of its power is lost, and
+    # more in a narrow table, where the other regions predict less.
+    yield Family(rows_of(standardised(z)), weight=2 * max(1, NARROW / z.shape[1]))
     for scores in (single, joint):
         yield Family(rows_of(scores))
     sizes = branches.sum(axis=0)
