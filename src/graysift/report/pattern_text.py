@@ -124,9 +124,11 @@ def _search(comparison: ComparisonResults, part: Part) -> Iterator[str]:
         )
     )
     if part.tables["traits"]["p"].notna().any():
+        words = {"flagged": "the share whom the checks flagged"}
+        traits = part.tables["traits"]["trait"].unique()
         yield (
-            "Its people were compared with the rest of their group in "
-            f"{listed(part.tables['traits']['trait'].unique())} by Mann-Whitney and Fisher tests, "
+            "Its people were compared with the rest of their group, by Mann-Whitney and Fisher "
+            f"tests, on {listed(words.get(name, f'“{name}”') for name in traits)}, with p-values "
             "corrected over all patterns and columns (Holm, 1979)."
         )
     if len(part.tables["blocks"]):
