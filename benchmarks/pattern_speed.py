@@ -40,12 +40,14 @@ def against_permuted_ols(name, data):
 
 
 def growth(people):
-    small, large = study(people, shift=2), study(10 * people, shift=2)
-    first, then = cpu_seconds(lambda: ours(*small), 2)[0], cpu_seconds(lambda: ours(*large))[0]
+    """With no pattern, since each that is found adds a round."""
+    small, large = study(people, shift=0), study(10 * people, shift=0)
+    first, _ = cpu_seconds(lambda: ours(*small), 2)
+    then, found = cpu_seconds(lambda: ours(*large))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     print(
         f"{people:,} people {first:.2f} s; {10 * people:,} people {then:.2f} s: "
-        f"{then / first:.1f}×, in at most {peak:.2f} GB"
+        f"{then / first:.1f}×, in at most {peak:.2f} GB (p = {found.p:.2f})"
     )
 
 

@@ -42,9 +42,10 @@ def test_a_pattern_is_found_saved_and_replicated_and_the_report_names_nobody(tmp
     assert described(results, "patterns/<comparison>/replication.tsv")["finding"].all()
     assert len(described(results, "patterns/<comparison>/scores.tsv")) == 120
     page = (results / "report.html").read_text()
-    for words in ("Patterns from another study", "age, median", "left out of the search it holds"):
+    for words in ("Patterns from another study", "age, median", "not owed to any one site"):
         assert words in page
     assert "sub-0" not in page
+    assert "pattern 1: Amygdala: found again" in (results / "summary.txt").read_text()
 
 
 @pytest.mark.parametrize("changes", [{"permutations": 0}, {"regions": ["Amygdala"]}])
@@ -65,3 +66,4 @@ def test_planning_uses_the_reference_group(tmp_path):
     small, large = power.groupby("size")["power"].mean()
     assert small < 0.5 < large
     assert (tmp_path / "results/planning/atrophy/power.png").exists()
+    assert "100%" in (tmp_path / "results/logs/planning/atrophy.log").read_text()

@@ -21,6 +21,7 @@ from graysift.report.wording import p_value
 FEWEST_ROWS = 4
 MOST_COLUMNS = 300  # of a group. Past this, a column is the mean of neighbours.
 LIMIT = 3.5  # SDs
+LONGEST = 62  # characters of a region's name
 ROW_INCHES = 0.17
 
 
@@ -120,7 +121,7 @@ def _cells(axes: Axes, cells: pd.DataFrame) -> AxesImage:
 def _label_regions(axes: Axes, rows: pd.DataFrame) -> None:
     """A region that likely does not belong is shown for comparison, in brackets."""
     names = readable_names(map(str, rows["region"])).values()
-    short = [name if len(name) <= 44 else f"{name[:28]}…{name[-15:]}" for name in names]
+    short = [name if len(name) <= LONGEST else f"{name[:30]}…{name[-30:]}" for name in names]
     labels = [n if c > 0.5 else f"({n})" for n, c in zip(short, rows["chance"], strict=True)]
     axes.set_yticks(range(len(rows)), labels, fontsize=7, parse_math=False)
     for label, chance in zip(axes.get_yticklabels(), rows["chance"], strict=True):

@@ -8,7 +8,7 @@ import pandas as pd
 from graysift.outliers.methods import ALPHA
 from graysift.outliers.patterns.cautions import cautions
 from graysift.report.lines import WAYS, Line
-from graysift.report.region_names import readable_names
+from graysift.report.region_names import readable, readable_names
 from graysift.report.results import ComparisonResults, Part
 from graysift.report.wording import counted, listed, number, percent, sds
 
@@ -47,7 +47,31 @@ def is_news(comparison: ComparisonResults, part: Part, pattern: Row) -> bool:
 
 def lines(comparison: ComparisonResults, part: Part) -> list[Line]:
     found = [row for row in significant(part) if row["finding"]]
-    return [line(comparison, part, row) for row in found if is_news(comparison, part, row)]
+    saved = part.tables["replication"].to_dict("records") if "replication" in part.tables else []
+    return [
+        *(_saved_line(row) for row in saved if row["finding"]),
+        *(line(comparison, part, row) for row in found if is_news(comparison, part, row)),
+    ]
+
+
+def saved_place(saved: Row) -> str:
+    """Where a row of replication.tsv lies."""
+    others = saved["n_regions"] - 1
+    return readable(saved["region"]) + (f" and {others:,} more" if others else "")
+
+
+def _saved_line(saved: Row) -> Line:
+    group = f"“{saved['group']}”"
+    where = {
+        "subset": f"a subset of {group}, about {percent(saved['share'])} of them",
+        "whole group": f"the whole group {group}",
+    }.get(saved["verdict"], group)
+    return Line(
+        subject=f"The other study's pattern {saved['pattern']}: {saved_place(saved)}",
+        statement=f"found again, in {where}",
+        p_fwer=saved["p_fwer"],
+        p_fwer_unflagged=saved["p_fwer_unflagged"],
+    )
 
 
 def line(comparison: ComparisonResults, part: Part, pattern: Row) -> Line:
@@ -82,8 +106,10 @@ def trait_cell(trait: Row, side: str) -> str:
     """A median, or the share in one category, which an anonymous report may not name."""
     if trait["measure"] == "median":
         return number(trait[side])
-    level = "" if trait["trait"] == "flagged" else trait["level"]
-    return percent(trait[side]) + (" in one category" if pd.isna(level) else f" {level}")
+    if trait["trait"] == "flagged":
+        return percent(trait[side])
+    level = "in one category" if pd.isna(trait["level"]) else f"are “{trait['level']}”"
+    return f"{percent(trait[side])} {level}"
 
 
 def methods(comparison: ComparisonResults, part: Part) -> Iterator[str]:
@@ -134,6 +160,6 @@ def _search(comparison: ComparisonResults, part: Part) -> Iterator[str]:
     if len(part.tables["blocks"]):
         yield (
             "The search was repeated with each of up to five folds of "
-            f"{comparison.settings['blocks']} left out, and the left-out people's scores were "
-            "tested by permutation."
+            f"{comparison.settings['blocks']} left out, to see whether a pattern was owed to "
+            "one fold. This is not an independent replication."
         )

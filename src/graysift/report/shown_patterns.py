@@ -65,9 +65,12 @@ class ShownPatterns(Summarised):
             lines.append(f"Pattern {number}: {listed(names, 6) or 'no region in particular'}.")
             lines += [f"It {caution}." for caution in cautions(row)]
         columns = ["pattern", "group", "direction", "p_fwer", "n_people", "n_regions", "verdict"]
+        counted = (
+            self.patterns["n_people"].astype(object).where(self.patterns["verdict"] == "subset")
+        )
         return Summary(
             f"Patterns in {listed(others)} against {reference}",
             lines or ["No pattern is significant. This is only the best candidate:"],
-            self.patterns[[*columns, "finding"]],
+            self.patterns.assign(n_people=counted)[[*columns, "finding"]],
             "See .regions, .people, .traits, .plot(), .plot_brain(), .score() and .save().",
         )

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from graysift.errors import InputError
+from graysift.errors import InputError, some
 from graysift.outliers.settings import Contrast
 from graysift.stages.cohort import Cohort
 from graysift.stages.compared import Compared, naming_the_comparison
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from graysift.outliers.patterns.result import Patterns
+    from graysift.outliers.patterns.saved import SavedPatterns
     from graysift.study.study import Study
 
 Columns = dict[str, list[float | str | None]]
@@ -127,23 +128,26 @@ def _replicate(job: Job, path: str, values: "DataFrame", arguments: dict[str, An
         raise InputError(f"the people cannot be scored with {path}. {error}") from None
     upwards: dict[str, Any] = {"directions": dict.fromkeys(arguments["directions"], "up")}
     tested = rank_regions(scores, **arguments | upwards, methods=["mixture"], threads=job.threads)
-    table = tested.regions.rename(columns={"region": "pattern", "verdict_group": "group"})
-    columns = [
-        "pattern",
-        "group",
-        "p_fwer",
-        "p_fwer_unflagged",
-        "finding",
-        "verdict",
-        "share",
-        "shift",
-    ]
-    write_tsv(
-        job.create(f"patterns/{job.name}/replication.tsv"), table[columns].sort_values("pattern")
-    )
+    table = _replication(saved, tested.regions)
+    write_tsv(job.create(f"patterns/{job.name}/replication.tsv"), table)
+    if missed := list(table["pattern"][~table["finding"]]):
+        job.notes.append(f"{job.name}: these patterns of {path} were not found: {some(missed)}.")
     long = scores.unstack().rename("score").reset_index()
     long.insert(2, "group", groups[long["participant_id"]].array)
     write_tsv(job.create(f"patterns/{job.name}/scores.tsv"), long)
+
+
+def _replication(saved: "SavedPatterns", tested: "DataFrame") -> "DataFrame":
+    """Each saved pattern's leading region, and the test of its score."""
+    import pandas as pd
+
+    shifts = pd.DataFrame({each.pattern: each.shifts for each in saved.patterns}).abs()
+    places = {"region": shifts.idxmax(), "n_regions": (shifts >= shifts.max() / 3).sum()}
+    results = tested.set_index("region").rename(
+        columns={"verdict_group": "group", "shift": "score_shift"}
+    )
+    columns = ["group", "p_fwer", "p_fwer_unflagged", "finding", "verdict", "share", "score_shift"]
+    return pd.DataFrame(places).join(results[columns]).reset_index(names="pattern")
 
 
 def plan(study: "Study", name: str, compared: Compared, cohort: Cohort | None) -> FindPatterns:

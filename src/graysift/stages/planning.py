@@ -34,6 +34,10 @@ class PlanStudy(Order):
         except InputError as error:
             raise InputError(f"`planning` for {job.name}: {error}") from None
         write_tsv(job.create(f"planning/{job.name}/power.tsv"), power)
+        by_size = power.pivot(index="size", columns="method", values="power")
+        lines = by_size.reset_index().to_string(index=False, float_format="{:.0%}".format)
+        folder = job.output / "planning" / job.name
+        job.notes.append(f"{job.name}: family-wise power by group size, in {folder}\n{lines}")
         figure = power_curves(power, self._title(power.attrs["people"], values.shape[1]))
         for ending in self.formats:
             figure.savefig(job.create(f"planning/{job.name}/power.{ending}"))

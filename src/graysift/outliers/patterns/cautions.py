@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from graysift.outliers.methods import ALPHA
-
 
 def cautions(pattern: Mapping[Any, Any]) -> Iterator[str]:
     """Clauses that follow "It", for a row of the table of patterns."""
@@ -14,5 +12,5 @@ def cautions(pattern: Mapping[Any, Any]) -> Iterator[str]:
         yield "follows the site, so it may come from a scanner"
     if pattern["follows_quality"]:
         yield "follows scan quality, so it may come from poor scans"
-    if pattern["p_left_out"] > ALPHA:
-        yield "was not confirmed in sites left out of the search"
+    if pattern["holds"] is False:
+        yield "does not hold in sites left out of the search, so it may be owed to one"

@@ -16,7 +16,7 @@ from graysift.outliers.screening import SortedGroup
 PATTERNS = [
     *("pattern", "group", "p_fwer", "n_people", "share", "verdict", "direction", "n_regions"),
     *("shift", "also_in", "p_fwer_unflagged", "finding", "follows_site", "follows_quality"),
-    *("p_left_out", "holds"),
+    "holds",
 ]
 MOST_DRAWN = 24  # of a pattern's regions
 REGIONS = ["pattern", "region", "shift", "chance"]
@@ -91,7 +91,7 @@ def pattern_table(
         finding=(table["p_fwer"] <= ALPHA) & (np.array(p_unflagged) <= ALPHA),
         follows_site=table.index.isin(followed["pattern"][followed["kind"] == SITE]),
         follows_quality=table.index.isin(followed["pattern"][followed["kind"] == QUALITY]),
-        p_left_out=p_left_out,
+        # The pattern was picked for being significant in these people, so this is no true p.
         holds=pd.array(p_left_out, dtype="Float64") <= ALPHA,
     )
     return table.reset_index()[PATTERNS]
