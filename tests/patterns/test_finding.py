@@ -216,6 +216,17 @@ def test_another_scanner_is_scored_against_its_own_reference(found):
         found.score(new, AGE)
 
 
+def test_a_cohort_of_other_ages_is_not_scored_by_extrapolation():
+    found = find(*example(), covariates=20 + AGE / 20, permutations=0)
+    new, groups = example(seed=1)
+    new.iloc[:, :4] = new.iloc[:, :4].sub(AGE["age"] / 50, axis=0) + 1.4
+    scores = found.score(new, AGE, reference=groups == "control")[1]
+    assert abs(scores[:148].corr(AGE["age"])) < 0.15
+    assert scores[148:].mean() > 2.5
+    with pytest.warns(UserWarning, match="160 of 160 people lie well outside"):
+        assert found.score(example(seed=1)[0], AGE)[1][:80].std() < 1.5
+
+
 @pytest.mark.parametrize("text", ["pattern\tregion", "[]", '{"format": "other"}'])
 def test_another_file_is_refused(tmp_path, text):
     (tmp_path / "x.json").write_text(text)

@@ -37,11 +37,14 @@ def likely_regions(part: Part, pattern: Row) -> pd.DataFrame:
 
 
 def is_news(comparison: ComparisonResults, part: Part, pattern: Row) -> bool:
-    """Whether it says more than that one place differs, which a region's finding says already."""
+    """Whether it says more than the regions' own findings do."""
     signal = likely_regions(part, pattern).set_index("region")["shift"] ** 2
     repeats = any(
         signal.filter(place).sum() > ONE_PLACE * signal.sum() for place in comparison.places
     )
+    if pattern["verdict"] != "subset":
+        # A difference of means gathers any regions that differ, whether or not in the same people.
+        repeats |= 0 < len(signal) == signal.index.isin(comparison.findings.index).sum()
     return not repeats or any(cautions(pattern))
 
 
@@ -94,9 +97,11 @@ def _statement(comparison: ComparisonResults, part: Part, pattern: Row) -> str:
     who = who if pattern["n_people"] else f"about {percent(pattern['share'])} of them"
     words = {
         "subset": f"{way} in a subset of {group}: {who}, {size}",
-        "whole group": f"{way} in the whole group {group}, {size}",
+        "whole group": f"{way} on average in the whole group {group}, {size}",
         "wider spread": f"a wider spread in {group}",
     }.get(pattern["verdict"], f"{way} in {group}; unclear whether in a subset or the whole group")
+    if opposite := (likely_regions(part, pattern)["shift"] < 0).sum():
+        words += f"; the other way in {counted(opposite, 'more region')}"
     people = rows_of(part, "people", pattern).query("probability > 0.5")
     others = [f"“{each}”" for each in people["group"].unique() if each != pattern["group"]]
     return f"{words}; also in {listed(others)}" if others else words

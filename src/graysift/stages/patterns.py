@@ -114,12 +114,12 @@ def _replicate(job: Job, path: str, values: "DataFrame", arguments: dict[str, An
     from graysift.stages.tsv import write_tsv
 
     saved, groups = load_patterns(job.outside(path)), arguments["groups"]
-    covariates, reference = arguments["covariates"], arguments["reference"]
+    reference = arguments["reference"]
     compared = arguments["where"] & groups.isin([reference, *arguments["directions"]])
     try:
         scores = saved.score(
             values[compared],
-            None if covariates is None else covariates.filter(saved.covariate_names),
+            arguments["covariates"],
             arguments["blocks"],
             reference=groups == reference,
             as_given=True,

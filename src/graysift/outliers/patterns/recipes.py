@@ -5,8 +5,9 @@ import pandas as pd
 
 from graysift.outliers.comparison import Comparison
 from graysift.outliers.patterns.background import centre_and_scale
-from graysift.outliers.patterns.saved import Recipe, SavedPatterns, Scale, completed, words
+from graysift.outliers.patterns.saved import Recipe, SavedPatterns, completed
 from graysift.outliers.patterns.search import Pattern
+from graysift.outliers.patterns.terms import Scale, covariate_terms, ranges, words
 
 
 def recipes(comparison: Comparison, patterns: list[Pattern]) -> SavedPatterns:
@@ -19,11 +20,8 @@ def recipes(comparison: Comparison, patterns: list[Pattern]) -> SavedPatterns:
     table = (
         values[[]] if comparison.covariates is None else comparison.covariates.rename(columns=str)
     )
-    numbers = {
-        name: Scale(centre=column.mean(), scale=column.std() or 1)
-        for name, column in table.select_dtypes("number").items()
-    }
-    terms = _terms(table, numbers)
+    numbers = ranges(table)
+    terms = covariate_terms(table, numbers)
     saved = []
     for number, pattern in enumerate(patterns, 1):
         weights = pattern.weights[searched] * scale
@@ -49,18 +47,6 @@ def recipes(comparison: Comparison, patterns: list[Pattern]) -> SavedPatterns:
     return SavedPatterns(
         format="graysift patterns 1", patterns=saved, regions=regions, covariates=numbers
     )
-
-
-def _terms(table: pd.DataFrame, numbers: dict[str, Scale]) -> pd.DataFrame:
-    """People × (covariate, term): a number and its square, or an indicator for each category."""
-    terms = {}
-    for name, column in table.items():
-        if name in numbers:
-            x = (column - numbers[name].centre) / numbers[name].scale
-            terms[name] = pd.DataFrame({"x": x, "x²": x**2})
-        else:
-            terms[name] = pd.get_dummies(words(column))
-    return pd.concat(terms, axis=1).astype(float) if terms else table
 
 
 def _regression(

@@ -7,22 +7,19 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from graysift.errors import InputError, some
-from graysift.outliers.comparison import Comparison, join, marked
+from graysift.outliers.adjustment.regression import residuals
+from graysift.outliers.comparison import join, marked
 from graysift.outliers.guards import AsGiven
 from graysift.outliers.patterns.background import LIMIT, centre_and_scale
+from graysift.outliers.patterns.terms import Range, Scale, covariate_terms, ranges, words
 from graysift.settings import Section
 
 FEWEST_REFERENCE = 10  # people, to set a cohort's scale
 FEWEST_PEERS = 3  # people, to set a block's level
 FAR = 3  # SDs. If everyone's typical region is further from the saved centre, the units differ.
-
-
-class Scale(Section):
-    centre: float
-    scale: float = Field(gt=0)
 
 
 class Recipe(Section):
@@ -39,6 +36,38 @@ class Recipe(Section):
     categories: dict[str, dict[str, float]] = {}
     blocks: dict[str, float] = {}
 
+    def levelled(
+        self, score: pd.Series, terms: pd.DataFrame, blocks: pd.Series | None
+    ) -> pd.Series:
+        """`score` with the constant and the saved terms. A new block is centred on its median."""
+        score = score + self.constant
+        for name, slopes in self.slopes.items():
+            score += terms[name] @ slopes
+        for name, known in self.categories.items():
+            if unknown := sorted(set(terms[name]) - set(known)):
+                raise InputError(
+                    f"covariates: `{name}` was {some(list(known))} in the search, and here it is "
+                    f"also {some(unknown)}. Use the same words, or mark the `reference` people."
+                )
+            score += terms[name] @ [known[level] for level in terms[name]]
+        if blocks is None:
+            if self.blocks:
+                raise InputError(
+                    "blocks: the patterns were found with blocks. Give each person's, or mark this "
+                    "cohort's own `reference` people."
+                )
+            return score
+        block = words(blocks)
+        saved, peers = block.map(self.blocks).astype(float), score.groupby(block)
+        if new := sorted(set(block[saved.isna()])):
+            warnings.warn(
+                f"The search had no block {some(new, 6)}. Most people there are taken to be "
+                "unaffected; if they are not, mark the `reference` people.",
+                stacklevel=4,
+            )
+        median = peers.transform("median").where(peers.transform("count") >= FEWEST_PEERS)
+        return score + saved.fillna(-median).fillna(0)
+
 
 class SavedPatterns(Section):
     """All that scoring needs, and nothing about any one person. docs/patterns.md has the format."""
@@ -46,7 +75,7 @@ class SavedPatterns(Section):
     format: Literal["graysift patterns 1"]
     patterns: list[Recipe]
     regions: dict[str, Scale]
-    covariates: dict[str, Scale] = {}
+    covariates: dict[str, Range] = {}
 
     @model_validator(mode="after")
     def _scales_are_given(self) -> "SavedPatterns":
@@ -56,11 +85,11 @@ class SavedPatterns(Section):
                 raise ValueError(f"there is no centre and scale for {some(sorted(lacking))}")
         return self
 
-    @property
-    def covariate_names(self) -> list[str]:
-        return list(
-            {name: 0 for each in self.patterns for name in (*each.slopes, *each.categories)}
-        )
+    def __repr__(self) -> str:
+        lines = (f"Pattern {p.pattern}: {p.direction} in {p.group}" for p in self.patterns)
+        return "\n".join([f"Saved patterns across {len(self.regions):,} regions", *lines])
+
+    __str__ = __repr__
 
     def save(self, path: str | Path) -> None:
         """Write them as JSON, for `load_patterns`."""
@@ -79,9 +108,10 @@ class SavedPatterns(Section):
 
         Args:
             values: People × regions. A missing cell counts as the mean of the person's others.
-            covariates, blocks: Those that the search had. Whoever lacks one scores NaN.
-            reference: True for this cohort's own reference people, who then set the centre and
-                scale of every region and score. Give it for another scanner or pipeline.
+            covariates, blocks: Those that the search had or, with `reference`, any. Whoever lacks
+                one scores NaN.
+            reference: True for this cohort's own reference people. They then set every centre and
+                scale, and the effects of covariates and blocks. Give it for any other cohort.
             as_given: See `rank_regions`.
 
         Raises:
@@ -95,25 +125,34 @@ class SavedPatterns(Section):
             raise InputError(
                 f"reference: {own.sum()} people cannot set a scale. It takes {FEWEST_REFERENCE}."
             )
-        table = self._covariates(new)
         z = self._standardised(new.raw.rename(columns=str), own)
-        scores = {}
-        for each in self.patterns:
-            score = z[list(each.weights)] @ pd.Series(each.weights, dtype=float) + each.constant
-            score += self._covariate_terms(each, table)
-            scores[each.pattern] = _levelled(score, each, new.blocks, own)
-        return pd.DataFrame(scores, values.index).rename_axis(columns="pattern")
-
-    def _covariates(self, new: Comparison) -> pd.DataFrame:
+        plain = {
+            each.pattern: z[list(each.weights)] @ pd.Series(each.weights, dtype=float)
+            for each in self.patterns
+        }
         table = new.raw[[]] if new.covariates is None else new.covariates.rename(columns=str)
-        if set(table) != set(self.covariate_names):
+        if own is not None:
+            scores = _against_own(pd.DataFrame(plain), table, new.blocks, own)
+        else:
+            terms = self._terms(table)
+            scores = pd.DataFrame(
+                {
+                    each.pattern: each.levelled(plain[each.pattern], terms, new.blocks)
+                    for each in self.patterns
+                }
+            )
+        return scores.reindex(values.index).rename_axis(columns="pattern")
+
+    def _terms(self, table: pd.DataFrame) -> pd.DataFrame:
+        names = list({n: 0 for each in self.patterns for n in (*each.slopes, *each.categories)})
+        if set(table) != set(names):
             raise InputError(
-                f"covariates: the patterns were found with {some(self.covariate_names) or 'none'}, "
+                f"covariates: the patterns were found with {some(names) or 'none'}, "
                 f"and these are {some(list(table)) or 'none'}. Give the same ones."
             )
         if text := [n for n in self.covariates if not pd.api.types.is_numeric_dtype(table[n])]:
             raise InputError(f"covariates: {some(text)} must be numbers, as in the search.")
-        return table
+        return covariate_terms(table, self.covariates)
 
     def _standardised(self, values: pd.DataFrame, own: np.ndarray | None) -> pd.DataFrame:
         values = values.reindex(columns=list(self.regions))
@@ -142,28 +181,6 @@ class SavedPatterns(Section):
         if lacking:
             warnings.warn(f"Scored without {some(lacking, 6)}, which have no values.", stacklevel=4)
 
-    def _covariate_terms(self, recipe: Recipe, table: pd.DataFrame) -> pd.Series:
-        total = pd.Series(0.0, table.index)
-        for name, (linear, square) in recipe.slopes.items():
-            x = (table[name].astype(float) - self.covariates[name].centre) / self.covariates[
-                name
-            ].scale
-            total += linear * x + square * x**2
-        for name, terms in recipe.categories.items():
-            levels = words(table[name])
-            if unknown := sorted(set(levels) - set(terms)):
-                raise InputError(
-                    f"covariates: `{name}` was {some(list(terms))} in the search, and here it is "
-                    f"also {some(unknown)}. Use the same words, or leave those people out."
-                )
-            total += levels.map(terms).astype(float)
-        return total
-
-
-def words(column: pd.Series) -> pd.Series:
-    """Categories as JSON's keys. A code is the same whether it was read as 2 or as 2.0."""
-    return column.astype(object).map(lambda cell: str(cell).removesuffix(".0")).astype(object)
-
 
 def completed(z: pd.DataFrame) -> pd.DataFrame:
     """`z` within ±LIMIT, and each missing cell as the mean of the person's others."""
@@ -171,31 +188,20 @@ def completed(z: pd.DataFrame) -> pd.DataFrame:
     return z.where(z.notna(), z.mean(axis=1).fillna(0), axis=0)
 
 
-def _levelled(
-    score: pd.Series, recipe: Recipe, blocks: pd.Series | None, own: np.ndarray | None
-) -> pd.Series:
-    """`score` with each block's level taken out: the saved one, or else that of its people here."""
-    if own is None and blocks is None:
-        if recipe.blocks:
-            raise InputError(
-                "blocks: the patterns were found with blocks. Give each person's, or mark this "
-                "cohort's own `reference` people."
-            )
-        return score
-    block = pd.Series("", score.index) if blocks is None else words(blocks)
-    peers = (score if own is None else score.where(own)).groupby(block)
-    level = peers.transform("median").where(peers.transform("count") >= FEWEST_PEERS)
-    if own is not None:
-        score = score - level.fillna(score[own].median())
-        return score / centre_and_scale(score.to_numpy()[own, None])[1][0]
-    saved = block.map(recipe.blocks).astype(float)
-    if saved.isna().any():
-        warnings.warn(
-            f"The search had no block {some(sorted(set(block[saved.isna()])), 6)}. Most people "
-            "there are taken to be unaffected; if they are not, mark the `reference` people.",
-            stacklevel=3,
-        )
-    return score + saved.fillna(-level).fillna(0)
+def _against_own(
+    scores: pd.DataFrame, covariates: pd.DataFrame, blocks: pd.Series | None, own: np.ndarray
+) -> pd.DataFrame:
+    """`scores` less their fit in the reference people `own`, and in those people's SDs.
+
+    Blocks with too few reference people to set their level count as one.
+    """
+    block = np.zeros(len(own), dtype=np.intp) if blocks is None else pd.factorize(blocks)[0]
+    block[np.bincount(block, own)[block] < FEWEST_PEERS] = -1
+    terms = covariate_terms(covariates, ranges(covariates[own])).to_numpy(dtype=float)
+    # The others keep a trace of weight, for a block or category that has no reference person.
+    left = residuals(scores.to_numpy(), terms, pd.factorize(block)[0], own + 1e-6)
+    centre, scale = centre_and_scale(left[own])
+    return pd.DataFrame((left - centre) / scale, scores.index, scores.columns)
 
 
 def load_patterns(path: str | Path) -> SavedPatterns:

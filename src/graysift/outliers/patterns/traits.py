@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from graysift.outliers.patterns.saved import words
+from graysift.outliers.patterns.terms import words
 
 KINDS = NAMED, SITE, QUALITY = "named", "site", "quality"
 COLUMNS = [
