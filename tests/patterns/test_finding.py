@@ -218,6 +218,7 @@ def test_another_scanner_is_scored_against_its_own_reference(found):
 
 def test_a_cohort_of_other_ages_is_not_scored_by_extrapolation():
     found = find(*example(), covariates=20 + AGE / 20, permutations=0)
+    assert people_of(found) == AFFECTED  # and not the 31 of a looser pattern
     new, groups = example(seed=1)
     new.iloc[:, :4] = new.iloc[:, :4].sub(AGE["age"] / 50, axis=0) + 1.4
     scores = found.score(new, AGE, reference=groups == "control")[1]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
-from scipy.special import expit, softmax
+from scipy.special import entr, expit, softmax
 
 from graysift.outliers.patterns.background import Background, standardised
 from graysift.outliers.patterns.hypotheses import membership
@@ -17,6 +17,7 @@ INFLATION = 1.35  # of the noise in a region's mean, for what the factors leave 
 LEAST_UNIQUE = 0.35  # of a region's variance, or twin regions would vouch for each other
 LEAST_MEAN = 0.6  # keeps a side's mean shift near its largest, or noise would join in crowds
 COST = 0.3  # of the nats that naming a set of regions takes, when descriptions are compared
+DOUBT = 0.3  # the same, of the entropy of who has the pattern
 SPREAD = 0.3  # the SD of the shifts among a pattern's regions, as a share of their mean
 APART = 0.45  # the overlap of two sets of people, below which they have a pattern each
 PRESENT = 3  # the log Bayes factor above which another group is said to have the pattern too
@@ -148,7 +149,9 @@ def _refine(
             )
         best = max(options, key=lambda each: each.fit)
         probability = best.probability
-    return best
+    # A loose set of people explains more labels than a clear one, so its entropy is charged too.
+    doubt = (entr(probability) + entr(1 - probability)).sum()
+    return best._replace(fit=best.fit - DOUBT * doubt)
 
 
 def _restored(
