@@ -189,7 +189,7 @@ def test_one_extreme_person_is_too_few_to_test(tmp_path):
 
 @pytest.mark.parametrize(("p", "label"), [(0.002, "borderline"), (0.6, "one person")])
 def test_only_a_finding_that_collapses_rests_on_one_person(p, label):
-    row = {"carried_by_one": True, "p_without_one": p, "p_fwer_without_one": 0.7}
+    row = {"carried_by_one": p > 0.05, "p_without_one": p, "p_fwer_without_one": 0.7}
     assert [caution.label for caution in cautions.of_finding(row, named=False)] == [label]
 
 

@@ -58,12 +58,12 @@ def _of_flagged(row: Mapping[str, Any], outliers: pd.Index, named: bool) -> Iter
 
 
 def of_finding(row: Mapping[str, Any], named: bool) -> Iterator[Caution]:
-    if row.get("carried_by_one") is True:
+    if row.get("p_fwer_without_one", 0) > ALPHA:
         name = f" ({row['most_influential']})" if named else ""
         p, p_fwer = p_value(row["p_without_one"]), p_value(row["p_fwer_without_one"])
         text = f"Without its most influential person{name}, p is {p} (family-wise, {p_fwer})."
         # The others' evidence may only have slipped below what the correction asks for.
-        yield Caution("borderline" if row["p_without_one"] <= ALPHA else "one person", text)
+        yield Caution("one person" if row["carried_by_one"] else "borderline", text)
     if (chance := row.get("significant_chance_membership", 1)) < UNSTEADY:
         text = (
             f"It stays significant in only {percent(chance)} of draws of the trajectory groups "

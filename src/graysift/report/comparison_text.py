@@ -111,6 +111,11 @@ def _inference(comparison: ComparisonResults) -> Iterator[str]:
         "reported beside it (Benjamini & Hochberg, 1995). No correction was made across statistics "
         "or comparisons."
     )
+    if "both" in settings["directions"].values():
+        yield (
+            "Where both directions were sought, each side was ranked among its own permutations, "
+            "and every labelling was scored by its better rank."
+        )
     if flagged := comparison.flagged:
         yield (
             f"The test was repeated without the {people(flagged)} whom the checks had flagged, and "

@@ -96,17 +96,16 @@ def summary_text(results: Results) -> str:
 
 
 def carriers(comparison: ComparisonResults, region: str) -> list[Effect]:
-    """The effects of the groups that differ in `region`, or else of the one that comes nearest."""
-    effects = comparison.effects_in[region]
-    clear = [each for each in effects if each["verdict"] in VERDICTS or along(each)[1] > 0]
-    return clear or [max(effects, key=lambda each: along(each)[0])]
+    """The effect of the group with the most evidence, and then of any other that differs too."""
+    first = leading_effect(comparison, region)
+    others = (each for each in comparison.effects_in[region] if each is not first)
+    return [first, *(each for each in others if each["verdict"] in VERDICTS or along(each)[1] > 0)]
 
 
 def leading_effect(comparison: ComparisonResults, region: str) -> Effect:
     """That of the group which the region's own verdict is about."""
     group = comparison.regions.at[region, "verdict_group"]
-    named = (each for each in comparison.effects_in[region] if each["group"] == group)
-    return next(named, None) or carriers(comparison, region)[0]
+    return max(comparison.effects_in[region], key=lambda each: each["group"] == group)
 
 
 def statement(comparison: ComparisonResults, region: str) -> str:
@@ -140,10 +139,8 @@ def _sentences(line: Line, notes: dict[str, list[Caution]]) -> str:
 
 
 def _kind(comparison: ComparisonResults, place: list[str]) -> str:
-    """A place's verdict. Of several groups' verdicts, the clearest counts."""
-    effects = carriers(comparison, place[0])
-    kinds = ("reference" if each["subset_in_reference"] else verdict(each) for each in effects)
-    return min(kinds, key=list(_KINDS).index)
+    effect = leading_effect(comparison, place[0])
+    return "reference" if effect["subset_in_reference"] else verdict(effect)
 
 
 def _tally(comparison: ComparisonResults) -> str:

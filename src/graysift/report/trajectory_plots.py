@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from textwrap import fill
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -102,7 +103,7 @@ class FitFigures:
             models[c].astype(str).str.lower() == "true" for c in ("chosen", "adequate")
         )
         axes.plot(counts, bic, "o-", color=COLOURS[1])
-        ring = {"s": 170, "facecolors": "none", "edgecolors": COLOURS[0], "lw": 1.5}
+        ring: dict[str, Any] = {"s": 170, "facecolors": "none", "edgecolors": COLOURS[0], "lw": 1.5}
         axes.scatter(counts[chosen], bic[chosen], **ring, label="in use")
         doubtful = bic.notna() & ~(adequate & (models["smallest_share"] >= SMALL_SHARE))
         if doubtful.any():
