@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.cohorts import SHARED_DATA
-from graysift import check_measures, rank_regions
+from graysift import check_measures, find_patterns, rank_regions
 
 THICKNESS = r"^[lr]h_(?!Mean).*_thickness$"
 SUBCORTICAL = r"^(Left|Right)-"
@@ -82,24 +82,28 @@ def spoil(table, people, fault, rng):
 
 
 def findings(table, groups, permutations=199):
-    """Each region's result, as a study with `icv.method: none` and blocks of sites gives it."""
+    """The regions and the patterns, as a study with `icv.method: none` and sites gives them."""
     review = check_measures(table, sites=table["site"])
     values = table.filter(regex=f"{THICKNESS}|{SUBCORTICAL}").replace(0, np.nan)
-    return rank_regions(
-        values,
-        groups,
-        reference="a",
-        directions={"b": "both"},
-        covariates=table[["age", "sex"]],
-        blocks=table["site"],
-        flagged=review["status"] == "flagged",
-        permutations=permutations,
-    ).regions
+    comparison = {
+        "reference": "a",
+        "directions": {"b": "both"},
+        "covariates": table[["age", "sex"]],
+        "blocks": table["site"],
+        "flagged": review["status"] == "flagged",
+        "permutations": permutations,
+    }
+    ranking = rank_regions(values, groups, methods="mixture", **comparison)
+    return ranking.regions, find_patterns(values, groups, **comparison)
 
 
 def _not_ok(table, icv, sites):
     review = check_measures(table, table["eTIV"] if icv else None, table["site"] if sites else None)
     return review["status"] != "ok"
+
+
+def _outcome(results):
+    return (results["p_fwer"] <= 0.05).any(), results["finding"].any()
 
 
 def main():
@@ -113,20 +117,22 @@ def main():
     ):
         odd = _not_ok(cohort, icv, sites)
         print(f"{name}: {odd.sum()} of {len(odd)} flagged or failed ({odd.mean():.1%})")
-    print(f"Of {DRAWS} studies: spoilt rows flagged; studies with p_fwer <= 0.05; with a finding")
+    print(
+        f"Of {DRAWS}: rows flagged; significant and findings, of regions and then patterns"
+    )
     rng = np.random.default_rng(3)
     planted = {"nothing": lambda rows, rng: None, **FAULTS, "a true subset": true_subset}
     for name, fault in planted.items():
-        counts = np.zeros(3, int)
+        counts = np.zeros(5, int)
         for _ in range(DRAWS):
             study = table.sample(PEOPLE, random_state=rng)
             groups = pd.Series(np.resize(["a", "b"], PEOPLE), study.index)
             people = study.index[groups == "b"][:SPOILT]
             study = spoil(study, people, fault, rng)
-            regions = findings(study, groups)
+            regions, found = findings(study, groups)
             caught = _not_ok(study, False, True)[people].sum()
-            counts += caught, (regions["p_fwer"] <= 0.05).any(), regions["finding"].any()
-        print(f"{name}: {counts[0] / (DRAWS * SPOILT):.0%}; {counts[1]}; {counts[2]}")
+            counts += caught, *_outcome(regions), *_outcome(found.patterns)
+        print(f"{name}: {counts[0] / (DRAWS * SPOILT):.0%}; {counts[1:]}", flush=True)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from graysift.pipeline.plan import Plan
 from graysift.stages.extract import _batches
 from graysift.study.study import Study
 from tests.studies import (
+    ON_REQUEST,
     contents,
     edit_config,
     jobs_in,
@@ -40,13 +41,14 @@ def replace_with_older(path, old, new):
 
 def due(config):
     with issued(Plan(Study(config))) as jobs:
-        return {job.id for job in jobs} - {"simulate/all"}
+        return {job.id for job in jobs if job.stage not in ON_REQUEST}
 
 
-def comparisons(*names):
-    return {f"{stage}/{name}" for stage in ("rank", "boxplots") for name in names}
+def comparisons(*names, stages=("rank", "boxplots", "patterns", "pattern_plots")):
+    return {f"{stage}/{name}" for stage in stages for name in names}
 
 
+RANKING = ("rank", "boxplots")
 BOTH = comparisons("high_vs_low", "three_groups")
 ANOTHER = {"grouping": "memory", "reference": "high", "directions": {"low": "down"}}
 TRAJECTORIES = {"trajectories/memory", "trajectory_plots/memory"}
@@ -56,7 +58,10 @@ TRAJECTORIES = {"trajectories/memory", "trajectory_plots/memory"}
     ("change", "expected"),
     [
         (lambda c: c["comparisons"].update(new=ANOTHER), comparisons("new")),
-        (lambda c: c["comparisons"]["high_vs_low"].update(fence=1.5), comparisons("high_vs_low")),
+        (
+            lambda c: c["comparisons"]["high_vs_low"].update(fence=1.5),
+            comparisons("high_vs_low", stages=RANKING),
+        ),
         (lambda c: c["comparisons"].pop("high_vs_low"), set()),
         (lambda c: c["groupings"].update(sex={"column": "sex"}), {"column_groups/sex"}),
         (lambda c: c["groupings"]["memory"]["trajectory"].update(degree=1), TRAJECTORIES | BOTH),

@@ -137,15 +137,23 @@ def two_sites(shared_data):
 def test_ten_spoilt_rows_make_no_finding(two_sites, fault):
     table, groups, ten = two_sites
     spoilt = checks.spoil(table, ten, checks.FAULTS[fault], np.random.default_rng(0))
-    regions = checks.findings(spoilt, groups)
-    assert not regions["finding"].any()
+    regions, found = checks.findings(spoilt, groups)
+    results = pd.concat([regions, found.patterns])
+    assert not results["finding"].any()
     if fault not in ("labels scattered", "motion"):  # These seldom reach significance at all.
-        assert (regions["p_fwer"] <= 0.05).any()
+        assert (results["p_fwer"] <= 0.05).any()
 
 
 def test_a_true_subset_is_still_a_finding(two_sites):
+    """Ten of 60 are too few for a test of one region among 180, but make a pattern."""
     table, groups, ten = two_sites
     spoilt = checks.spoil(table, ten, checks.true_subset, np.random.default_rng(0))
-    found = checks.findings(spoilt, groups).query("finding")["region"]
-    assert len(found) >= 2
-    assert found.str.contains("Hippocampus|Parahip").all()
+    _, found = checks.findings(spoilt, groups)
+    assert found.patterns["finding"].iloc[0]
+    best = found.regions.query("pattern == 1").nlargest(4, "chance")["region"]
+    assert best.str.contains("Hippocampus|Parahip").all()
+
+    twenty = table.index[groups == "b"][:20]
+    spoilt = checks.spoil(table, twenty, checks.true_subset, np.random.default_rng(0))
+    regions = checks.findings(spoilt, groups)[0].query("finding")["region"]
+    assert len(regions) == 4 and regions.str.contains("Hippocampus|Parahip").all()

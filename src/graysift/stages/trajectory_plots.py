@@ -1,13 +1,14 @@
 """Draw one trajectory model."""
 
 import json
+from collections.abc import Sequence
 
 from graysift.stages.job import Job, Order
 
 
 class DrawTrajectories(Order):
     doing = "Drew trajectories"
-    formats: list[str]
+    formats: Sequence[str]
 
     def run(self, job: Job) -> None:
         from graysift.report.trajectory_plots import FitFigures
