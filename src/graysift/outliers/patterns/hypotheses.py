@@ -72,7 +72,8 @@ def histograms(rows: np.ndarray) -> np.ndarray:
 
 def skew_evidence(rows: np.ndarray) -> np.ndarray:
     """For each candidate, the log likelihood ratio that a few of all the people are far out."""
-    return histograms(rows) @ terms(*np.array(EFFECTS).T, 0.5)[1][:, 3]
+    share, shift = np.array(EFFECTS).T
+    return histograms(rows) @ terms(share, shift, 0.5)[1][:, 3]
 
 
 @cache
