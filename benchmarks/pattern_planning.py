@@ -6,11 +6,11 @@ from benchmarks.pattern_studies import residuals
 from graysift import plan_study
 
 PILOTS, STUDIES = 4, 120
-EFFECT = {"sizes": [100], "share": 0.15, "shift": 2, "permutations": 199, "threads": 1}
+EFFECT = {"sizes": [100], "share": 0.15, "shift": 1.5, "permutations": 199, "threads": 1}
 
 if __name__ == "__main__":
     values = residuals("aomic_freesurfer")
-    effect = EFFECT | {"regions": ["Left-Hippocampus"], "as_given": True}
+    effect = EFFECT | {"regions": ["Left-Hippocampus", "Right-Hippocampus"], "as_given": True}
     real = plan_study(values, studies=STUDIES, **effect)
     pilots = pd.concat(
         plan_study(values.sample(60, random_state=n), studies=STUDIES // PILOTS, seed=n, **effect)
