@@ -117,9 +117,7 @@ def main():
     ):
         odd = _not_ok(cohort, icv, sites)
         print(f"{name}: {odd.sum()} of {len(odd)} flagged or failed ({odd.mean():.1%})")
-    print(
-        f"Of {DRAWS}: rows flagged; significant and findings, of regions and then patterns"
-    )
+    print(f"Of {DRAWS}: rows flagged; significant and findings, of regions and then patterns")
     rng = np.random.default_rng(3)
     planted = {"nothing": lambda rows, rng: None, **FAULTS, "a true subset": true_subset}
     for name, fault in planted.items():

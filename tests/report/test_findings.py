@@ -39,7 +39,7 @@ def test_a_subset_is_counted_and_a_whole_group_is_measured(four_groups, name):
         ({"verdict": "subset", "n_outliers": 0}, "of “mci”: about 18% of them, by 2.4 SD"),
         ({"verdict": "whole group"}, "0.55 SD lower (0.25 to 0.85) in the whole group “mci”"),
         ({"verdict": "wider spread"}, "a wider spread in “mci”; its mean differs by −0.55 SD"),
-        ({}, "0.55 SD lower (0.25 to 0.85) in “mci”; unclear whether in a subset or"),
+        ({}, "0.55 SD lower (0.25 to 0.85) in “mci”, unclear whether in a subset or"),
         ({"subset_in_reference": True}, "a subset of the reference group, “control”, is higher"),
         ({"direction": "up"}, "higher at one end of “mci”, with no clear verdict"),
         ({"verdict": None, "d": np.nan}, "lower in “mci”; the reference group gives no scale"),

@@ -58,7 +58,7 @@ def effect_words(effect: Effect, size: int, reference: str) -> str:
         return f"{mean} in {group}, but because {theirs} is {other_way}"
     if along(effect)[0] <= 0:
         return f"{way} at one end of {group}, with no clear verdict; its mean differs by {signed}"
-    return f"{mean} in {group}; unclear whether in a subset or in the whole group"
+    return f"{mean} in {group}, unclear whether in a subset or in the whole group"
 
 
 def along(effect: Effect) -> tuple[float, float]:

@@ -99,7 +99,7 @@ def _statement(comparison: ComparisonResults, part: Part, pattern: Row) -> str:
         "subset": f"{way} in a subset of {group}: {who}, {size}",
         "whole group": f"{way} on average in the whole group {group}, {size}",
         "wider spread": f"a wider spread in {group}",
-    }.get(pattern["verdict"], f"{way} in {group}; unclear whether in a subset or the whole group")
+    }.get(pattern["verdict"], f"{way} in {group}, unclear whether in a subset or the whole group")
     if opposite := (likely_regions(part, pattern)["shift"] < 0).sum():
         words += f"; the other way in {counted(opposite, 'more region')}"
     people = rows_of(part, "people", pattern).query("probability > 0.5")
