@@ -16,7 +16,7 @@ from graysift.outliers.comparison import prepare
 from graysift.outliers.inference.permutations import Permutations
 from graysift.outliers.settings import Contrast
 from graysift.voxels.clusters import describe_clusters, find_clusters
-from graysift.voxels.cohort import Cohort
+from graysift.voxels.cohort import VoxelCohort
 from graysift.voxels.enhancement import Lattice
 from graysift.voxels.inference import permutation_test
 from graysift.voxels.space import FWHM_PER_SD, Space
@@ -116,7 +116,7 @@ def power(pool):
             found.append({method: each[ball].min() <= 0.05 for method, each in p.items()})
             if clusters := find_clusters("mixture", tests["mixture"], mask, sample)[:1]:
                 comparison = sample.comparison
-                cohort = Cohort(comparison.raw.index, space, mask, values, 0 * distance, [])
+                cohort = VoxelCohort(comparison.raw.index, space, mask, values, 0 * distance, [])
                 best.append(describe_clusters(clusters, tests, p, cohort, comparison, []).clusters)
         best = pd.concat(best)
         print(

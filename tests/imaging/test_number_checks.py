@@ -10,7 +10,7 @@ from scipy import stats
 from graysift import InputError
 from graysift.imaging.icv import icv_in_spm_table
 from graysift.imaging.measure_tables import check_measures, correct_for_icv
-from graysift.imaging.norms import Cohort, medians
+from graysift.imaging.norms import CohortNorms, medians
 from graysift.not_regions import why_not_a_region
 
 pytestmark = pytest.mark.filterwarnings("ignore:These columns are not regions")
@@ -107,7 +107,7 @@ def test_a_site_does_not_make_its_failures_the_norm():
 def test_norms_are_scipys(seed):
     rng = np.random.default_rng(seed)
     values = np.where(rng.random((4, 25)) < 0.3, np.nan, rng.normal(size=(4, 25)))
-    (centre,), (sd,) = Cohort(np.ones(25, bool)).norms(values)
+    (centre,), (sd,) = CohortNorms(np.ones(25, bool)).norms(values)
     assert centre == pytest.approx(np.nanmedian(values, axis=1))
     mad = stats.median_abs_deviation(values, axis=1, scale="normal", nan_policy="omit")
     assert sd == pytest.approx(mad, rel=1e-4)

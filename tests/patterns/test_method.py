@@ -12,7 +12,7 @@ from scipy import stats
 from graysift.outliers.inference.permutations import Permutations
 from graysift.outliers.patterns import hypotheses
 from graysift.outliers.patterns.background import Background, centre_and_scale, filled
-from graysift.outliers.patterns.candidates import Family, families
+from graysift.outliers.patterns.candidates import CandidateFamily, families
 from graysift.outliers.patterns.evidence import Arm, ArmEvidence, permutation_p
 
 ARM = Arm((1,), sign=1)
@@ -27,7 +27,7 @@ def correlated(people, regions, seed=0):
 def test_the_statistic_is_the_bayes_factor_of_the_labels():
     rows = hypotheses.rows_of(np.random.default_rng(0).normal(size=(40, 1)))
     codes, strata = np.repeat([0, 1, 0, 1], [15, 5, 5, 15]), np.arange(40) // 20
-    found = ArmEvidence(ARM, [Family(rows)], codes, strata)
+    found = ArmEvidence(ARM, [CandidateFamily(rows)], codes, strata)
     r = np.exp(hypotheses.terms(*hypotheses.effects(20, 20), 0.5)[0][rows[:, 0]])
     f = np.repeat([0.25, 0.75], 20)[:, None]
     chance_of_label = np.where(codes[:, None], f * r, 1 - f) / (1 - f + f * r)

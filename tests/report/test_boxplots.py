@@ -10,7 +10,7 @@ from matplotlib.text import Text
 from PIL import Image
 
 from graysift.report.boxplots import BoxplotFigure
-from graysift.report.panels import EVERYONE, OUTLIERS, REST, Sample, Scale, boxes, slots
+from graysift.report.panels import EVERYONE, OUTLIERS, REST, Sample, ValueAxis, boxes, slots
 
 GROUPS = ["control", "$\\case_ & <b>$"]
 COLOURS = dict(zip(GROUPS, ["#0072b2", "#d55e00"], strict=True))
@@ -43,7 +43,7 @@ def test_boxes_are_matplotlibs_of_the_right_people(seed, region):
 
 @given(st.integers(-9, 9), st.floats(-100, 100), st.floats(0.01, 100))
 def test_ticks_say_where_they_stand(power, start, width):
-    scale = Scale.of(np.array([start, start + width]) * 10.0**power)
+    scale = ValueAxis.of(np.array([start, start + width]) * 10.0**power)
     assert 2 <= len(scale.ticks) <= 8
     for value, label in scale.ticks:
         shown = float(label.replace("−", "-").replace(",", ""))

@@ -10,8 +10,8 @@ from graysift.errors import InputError, some
 from graysift.imaging.icv import Icv, in_millilitres
 from graysift.imaging.normalise import normalise
 from graysift.imaging.review import Review
-from graysift.imaging.summaries import Summary, helps_checks
-from graysift.imaging.table_checks import Rows, check_rows, find_failures
+from graysift.imaging.summaries import SummaryColumn, helps_checks
+from graysift.imaging.table_checks import TableRows, check_rows, find_failures
 from graysift.not_regions import by_name, why_not_a_region
 from graysift.study import config_inputs
 from graysift.study.guards import as_numbers
@@ -37,7 +37,7 @@ def correct_for_icv(volumes: pd.DataFrame, icv: pd.Series, method: str = "ratio"
     ann       0.0030
     bob       0.0025
     """
-    method = config_inputs.Icv.checked(method=method).method or "ratio"
+    method = config_inputs.IcvConfig.checked(method=method).method or "ratio"
     rows = _rows(volumes, "volumes", hold_volumes=True)
     review, icv_ml = _review(volumes, icv, None, icv_is_used=method != "none")
     find_failures(review, rows, icv_ml)
@@ -73,7 +73,7 @@ def check_measures(
     return table.drop(columns="participant_id").set_axis(measures.index)
 
 
-def _rows(table: pd.DataFrame, argument: str, hold_volumes: bool) -> Rows:
+def _rows(table: pd.DataFrame, argument: str, hold_volumes: bool) -> TableRows:
     if not isinstance(table, pd.DataFrame) or table.empty:
         raise InputError(f"`{argument}` must be a data frame of people × regions.")
     for what, labels in (("IDs", table.index), ("columns", table.columns)):
@@ -87,8 +87,12 @@ def _rows(table: pd.DataFrame, argument: str, hold_volumes: bool) -> Rows:
         raise InputError(f"`{argument}` has no column of numbers that is a region.")
     if others := list(table.columns.difference(regions, sort=False)):
         warnings.warn(f"These columns are not regions: {some(others)}.", stacklevel=3)
-    summaries = [Summary(n, f"`{argument}`", v) for n, v in numbers.items() if helps_checks(n)]
-    return Rows(regions, np.column_stack([numbers[n] for n in regions]), summaries, hold_volumes)
+    summaries = [
+        SummaryColumn(n, f"`{argument}`", v) for n, v in numbers.items() if helps_checks(n)
+    ]
+    return TableRows(
+        regions, np.column_stack([numbers[n] for n in regions]), summaries, hold_volumes
+    )
 
 
 def _numbers(column: pd.Series, name: object) -> np.ndarray | None:

@@ -30,7 +30,7 @@ def chunks(count: int, width: int) -> list[slice]:
     return [slice(start, start + step) for start in range(0, count, step)]
 
 
-class Cohort:
+class CohortNorms:
     """The people who set the norms. Site 0 holds those whose site is small or unknown."""
 
     def __init__(self, kept: np.ndarray, sites: Sequence[object] | None = None) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from graysift.imaging.norms import Cohort, chunks, medians
+from graysift.imaging.norms import CohortNorms, chunks, medians
 from graysift.imaging.review import Review, rows_of
 
 FEW = 5
@@ -57,7 +57,7 @@ def check_regions(review: Review, regional: Regional) -> np.ndarray:
     return np.where(cohort.kept, profiles[0]["extreme"], np.nan)
 
 
-def _flag_gaps(review: Review, cohort: Cohort, regional: Regional) -> None:
+def _flag_gaps(review: Review, cohort: CohortNorms, regional: Regional) -> None:
     """Regions that most people have, and that are missing or all but empty in this one."""
     values, kept = regional.values, cohort.kept
     missing, empty = np.zeros((2, len(values)), int)
@@ -68,7 +68,7 @@ def _flag_gaps(review: Review, cohort: Cohort, regional: Regional) -> None:
         usual = known.mean(axis=1) > 0.5
         common += int(usual.sum())
         missing[kept] += (~known[usual]).sum(axis=0)
-        (centre,), (sd,) = Cohort(kept).norms(block)
+        (centre,), (sd,) = CohortNorms(kept).norms(block)
         solid = sd < SOLID_SPREAD * centre if regional.solid is None else regional.solid[columns]
         empty[kept] += (block[solid] < EMPTY * centre[solid, None]).sum(axis=0)
     many = rows_of(missing > max(MANY * common, min(FEW, common / 2)))
@@ -82,7 +82,7 @@ def _flag_gaps(review: Review, cohort: Cohort, regional: Regional) -> None:
 PROFILE = np.dtype([(name, float) for name in ("regions", "extreme", "level", "scatter")])
 
 
-def _profiles(cohort: Cohort, regional: Regional, parts: list[np.ndarray]) -> np.ndarray:
+def _profiles(cohort: CohortNorms, regional: Regional, parts: list[np.ndarray]) -> np.ndarray:
     """Parts × people of `PROFILE`, from each region's robust z within the person's site."""
     values, kept = regional.values, cohort.kept
     icv = regional.icv_ml
@@ -120,7 +120,7 @@ def _summarise(z: np.ndarray, profile: np.ndarray) -> None:
     profile["scatter"] = np.sqrt(total / np.where(known >= 4 * FEW, counted, np.nan))
 
 
-def _flag_profile(review: Review, cohort: Cohort, name: str, profile: np.ndarray) -> None:
+def _flag_profile(review: Review, cohort: CohortNorms, name: str, profile: np.ndarray) -> None:
     regions, extreme, level, scatter = (profile[column] for column in PROFILE.names or ())
     if (regions > FEW).any():
         rows = rows_of(cohort.kept & (extreme > np.maximum(MANY * regions, FEW)))

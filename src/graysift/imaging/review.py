@@ -8,7 +8,7 @@ import numpy as np
 
 from graysift.errors import InputError, listing
 from graysift.imaging.causes import Findings, Note, joined
-from graysift.imaging.norms import Cohort
+from graysift.imaging.norms import CohortNorms
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -38,8 +38,8 @@ class Review:
     def kept(self) -> np.ndarray:
         return np.array([not each.problems for each in self.findings], bool)
 
-    def cohort(self) -> Cohort:
-        return Cohort(self.kept, self.sites)
+    def cohort(self) -> CohortNorms:
+        return CohortNorms(self.kept, self.sites)
 
     def looked_for(self, *causes: str) -> None:
         self.checks += [cause for cause in causes if cause not in self.checks]

@@ -19,7 +19,7 @@ GRAY = ("totalgrayvol", "t?gmv|(total|volabs)gm(vol(ume)?)?", "cortexvol")
 
 
 @dataclass(frozen=True)
-class Summary:
+class SummaryColumn:
     """A column such as `BrainSegVol`, for the people under review."""
 
     name: str
@@ -32,12 +32,12 @@ def helps_checks(name: object) -> bool:
     return is_tissue or counts_holes(name) or by_name(name) == HEAD_SIZE
 
 
-def first_of(patterns: Sequence[str], summaries: Sequence[Summary]) -> Summary | None:
+def first_of(patterns: Sequence[str], summaries: Sequence[SummaryColumn]) -> SummaryColumn | None:
     matches = (s for p in patterns for s in summaries if re.fullmatch(p, plain_name(s.name)))
     return next(matches, None)
 
 
-def surface_holes(summaries: Sequence[Summary]) -> np.ndarray | None:
+def surface_holes(summaries: Sequence[SummaryColumn]) -> np.ndarray | None:
     """Each person's largest count of holes, which is that of both hemispheres if it is given.
 
     An Euler number, 2 − 2·holes in a hemisphere, is used only where there is no count.

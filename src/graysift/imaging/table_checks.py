@@ -14,7 +14,7 @@ from graysift.imaging.duplicates import repeated_rows
 from graysift.imaging.icv import to_millilitres
 from graysift.imaging.norms import medians
 from graysift.imaging.review import Review, rows_of
-from graysift.imaging.summaries import BRAIN, GRAY, Summary, first_of, surface_holes
+from graysift.imaging.summaries import BRAIN, GRAY, SummaryColumn, first_of, surface_holes
 from graysift.not_regions import HEAD_SIZE, by_name
 
 if TYPE_CHECKING:
@@ -29,13 +29,13 @@ LEAST_ICV_R = 0.6
 
 
 @dataclass(frozen=True)
-class Rows:
+class TableRows:
     """A table of measures, with one row for each person under review."""
 
     regions: Sequence[str]
     values: np.ndarray
     """With any zeros still in them."""
-    summaries: Sequence[Summary]
+    summaries: Sequence[SummaryColumn]
     hold_volumes: bool
     """Whether a column that no tool's name explains is a volume."""
 
@@ -49,7 +49,7 @@ class Rows:
         return np.array(named, bool) & ~(self.values < 0).any(axis=0)  # z-scores have no size
 
 
-def find_failures(review: Review, rows: Rows, icv_ml: np.ndarray) -> None:
+def find_failures(review: Review, rows: TableRows, icv_ml: np.ndarray) -> None:
     """The checks that can stop a run."""
     # Zeros alone may be a lesion's or a z-score's, where there are only a few columns.
     values = rows.values
@@ -62,7 +62,7 @@ def find_failures(review: Review, rows: Rows, icv_ml: np.ndarray) -> None:
         _hold_icv_against_tissue(review, rows, icv_ml)
 
 
-def check_rows(review: Review, rows: Rows, icv_ml: np.ndarray) -> "DataFrame":
+def check_rows(review: Review, rows: TableRows, icv_ml: np.ndarray) -> "DataFrame":
     """One row a person, with their `status`: ok, flagged or failed. This is qc/scans.tsv."""
     find_failures(review, rows, icv_ml)
     kinds = np.array([known_kind(name) or "" for name in rows.regions])
@@ -81,7 +81,7 @@ def check_rows(review: Review, rows: Rows, icv_ml: np.ndarray) -> "DataFrame":
     )
 
 
-def _hold_icv_against_tissue(review: Review, rows: Rows, icv_ml: np.ndarray) -> None:
+def _hold_icv_against_tissue(review: Review, rows: TableRows, icv_ml: np.ndarray) -> None:
     """The brain's volume if a column gives it; else the gray matter's; else the regions' sum."""
     if tissue := first_of(BRAIN + GRAY, rows.summaries):
         tissue_ml = _like_icv(tissue.values, icv_ml)
@@ -101,7 +101,7 @@ def _like_icv(volumes: np.ndarray, icv_ml: np.ndarray) -> np.ndarray:
     return volumes * next((f for f in (1000, 1, 0.001) if 0.1 < share * f < 2), np.nan)
 
 
-def _compare_icvs(review: Review, summaries: Sequence[Summary], icv_ml: np.ndarray) -> None:
+def _compare_icvs(review: Review, summaries: Sequence[SummaryColumn], icv_ml: np.ndarray) -> None:
     """Each ICV column against the study's ICV or, if it has none, against the first column."""
     columns = [each for each in summaries if by_name(each.name) == HEAD_SIZE]
     named = "the study's ICV"

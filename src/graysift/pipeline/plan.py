@@ -105,7 +105,7 @@ class Plan:
     def who_matched(self) -> Iterator[str]:
         """For `graysift check`: how many people each table, pattern and grouping found."""
         for job in self.jobs:
-            if isinstance(order := job.order, cohort.Cohort):
+            if isinstance(order := job.order, cohort.Measuring):
                 everyone, wanted = len(self.study.ids), len(order.people)
                 yield f"{order.participants_table}: {everyone:,} people, {wanted:,} to measure."
             if isinstance(order, Volumes):
@@ -186,7 +186,7 @@ class Plan:
         )
         self.add(name, boxplots, rank)
         if comparison.patterns:
-            measured = (job.order for job in self.jobs if isinstance(job.order, cohort.Cohort))
+            measured = (job.order for job in self.jobs if isinstance(job.order, cohort.Measuring))
             search = patterns.plan(self.study, name, who, next(measured, None))
             drawing = DrawPatterns(
                 formats=config.figures.formats,

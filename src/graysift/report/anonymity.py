@@ -19,7 +19,7 @@ import pandas as pd
 
 from graysift.imaging.steps import Steps
 from graysift.outliers.methods import NAMES
-from graysift.report.identifiers import Column, KnownIds
+from graysift.report.identifiers import KnownIds, NamedColumn
 from graysift.report.results import (
     ComparisonResults,
     GroupingResults,
@@ -44,11 +44,11 @@ _NAME_SETTINGS = {
     *("title", "grouping", "covariates", "categorical", "blocks", "column", "membership"),
     *("score", "scores", "time_label", "notes"),
 }
-_UNKNOWN = Column(numeric=False, holds_ids=True, shared_labels=[])
+_UNKNOWN = NamedColumn(numeric=False, holds_ids=True, shared_labels=[])
 _UNTESTABLE = "a group is too small, or the values do not vary"
 
 
-def anonymous(results: Results, columns: Mapping[str, Column]) -> Results:
+def anonymous(results: Results, columns: Mapping[str, NamedColumn]) -> Results:
     """`results` with nothing that identifies anyone. `columns` are those that the config names."""
     visitors = (
         person
@@ -69,7 +69,7 @@ def _holds_text(column: pd.Series) -> bool:
 
 
 class _Door:
-    def __init__(self, known: KnownIds, columns: Mapping[str, Column]) -> None:
+    def __init__(self, known: KnownIds, columns: Mapping[str, NamedColumn]) -> None:
         self._known, self._columns = known, columns
         self._people: dict[str, str] = {}
         self._stand_ins: dict[str, str] = {}
@@ -271,7 +271,7 @@ class _Door:
         measured = pd.api.types.is_numeric_dtype(values) and not column.holds_ids
         return measured or bool(column.shared_labels)
 
-    def _column(self, name: str) -> Column:
+    def _column(self, name: str) -> NamedColumn:
         return self._columns.get(name, _UNKNOWN)
 
     def _name(self, text: str) -> str:

@@ -27,7 +27,7 @@ from PIL import Image
 from graysift.outliers.methods import NAMES
 from graysift.report.figure import Figure, jitter, text_width, wrapped
 from graysift.report.palette import FAINT, INK, SOFT
-from graysift.report.panels import EVERYONE, TITLES, Box, Sample, Scale, Slot, boxes, slots
+from graysift.report.panels import EVERYONE, TITLES, Box, Sample, Slot, ValueAxis, boxes, slots
 from graysift.report.region_names import readable_names
 from graysift.report.units import readable_unit
 
@@ -78,7 +78,7 @@ class BoxplotFigure:
     def show(self, region: int, result: str, unit: str) -> None:
         """Show the region at this place in the sample, with a line about its `result`."""
         factor, unit = readable_unit(unit)
-        scale = Scale.of(factor * self._sample.values[region])
+        scale = ValueAxis.of(factor * self._sample.values[region])
         found = list(boxes(self._sample, self._slots, region, MOST_POINTS))
 
         def y(values: Sequence[float] | np.ndarray) -> np.ndarray:

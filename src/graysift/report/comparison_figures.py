@@ -13,7 +13,7 @@ from graysift.outliers.sample import Sample
 from graysift.report.boxplots import BoxplotFigure
 from graysift.report.brain_figure import Map, groups_figure, small_figure
 from graysift.report.figure import Figure
-from graysift.report.finding_figure import Group, finding_figure
+from graysift.report.finding_figure import DrawnGroup, finding_figure
 from graysift.report.region_names import readable_names
 from graysift.report.units import readable_unit
 from graysift.report.wording import p_value, result_line
@@ -71,7 +71,7 @@ class ComparisonFigures:
             effect, own_shifts = effect_of.get(name, {}), shifts[shifts["group"] == name]
             subset = named[own] & (effect.get("verdict") == "subset")
             size, colour = int(np.sum(sample.codes == code)), self.colours[name]
-            groups.append(Group(name, colour, size, values[own], subset, effect, own_shifts))
+            groups.append(DrawnGroup(name, colour, size, values[own], subset, effect, own_shifts))
         return finding_figure(self._names[str(region)], _result(row), unit, groups)
 
     def boxplots(self, region: Any) -> Figure:

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 
 from graysift.report.figure import Figure, jitter, text_width, wrapped
 from graysift.report.palette import FAINT, INK, SOFT
-from graysift.report.panels import Scale
+from graysift.report.panels import ValueAxis
 from graysift.report.wording import sds
 
 # Lengths are in points. A column is 89 mm wide.
@@ -29,7 +29,7 @@ _VERDICTS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Group:
+class DrawnGroup:
     name: str
     colour: str
     size: int
@@ -61,12 +61,12 @@ class Group:
         return np.array([self.effect.get(column + end) for end in ("", "_low", "_high")], float)
 
 
-def finding_figure(title: str, result: str, unit: str, groups: Sequence[Group]) -> Figure:
+def finding_figure(title: str, result: str, unit: str, groups: Sequence[DrawnGroup]) -> Figure:
     """`result` is a line under the title. The reference group comes first."""
     column = _Column()
     column.write(title, size=9, weight="bold")
     column.write(result, color=SOFT)
-    scale = Scale.of(np.concatenate([group.values for group in groups]))
+    scale = ValueAxis.of(np.concatenate([group.values for group in groups]))
     for group in groups:
         column.skip(4)
         of_all = f" of {group.size:,}" if len(group.values) < group.size else ""
@@ -128,7 +128,7 @@ class _Column:
         return figure
 
 
-def _effect_lines(group: Group) -> list[str]:
+def _effect_lines(group: DrawnGroup) -> list[str]:
     lines = []
     for kind, (size, low, high) in group.estimates.items():
         subject = "Mean difference"
@@ -139,7 +139,7 @@ def _effect_lines(group: Group) -> list[str]:
     return lines
 
 
-def _strip(axes: Axes, group: Group, reference: Group, scale: Scale) -> None:
+def _strip(axes: Axes, group: DrawnGroup, reference: DrawnGroup, scale: ValueAxis) -> None:
     """Tukey's box over everyone's value, and a dashed line at the reference group's median."""
     order = np.argsort(group.values, kind="stable")
     kept = np.linspace(0, len(order) - 1, min(len(order), MOST_POINTS)).round().astype(int)
@@ -165,13 +165,13 @@ def _strip(axes: Axes, group: Group, reference: Group, scale: Scale) -> None:
     axes.spines[:].set_visible(False)
 
 
-def _add_effects(column: _Column, groups: Sequence[Group]) -> None:
+def _add_effects(column: _Column, groups: Sequence[DrawnGroup]) -> None:
     """The shift functions, and beside them the estimates, on one axis in SDs."""
     curves = [group for group in groups if len(group.curve)]
     sizes = [each for group in groups for each in group.estimates.values()]
     sizes += [group.curve[["d", "d_low", "d_high"]].to_numpy(float).ravel() for group in curves]
     # The axis always spans ±0.5 SD, so that a flat curve looks flat.
-    scale = Scale.of(np.concatenate([[-0.5, 0.5], *sizes]))
+    scale = ValueAxis.of(np.concatenate([[-0.5, 0.5], *sizes]))
     left, middle, right = 44, 172, WIDTH - MARGIN
     panels = []
     if curves:
@@ -192,7 +192,7 @@ def _add_effects(column: _Column, groups: Sequence[Group]) -> None:
     column.skip(20 if curves else 10)
 
 
-def _shift_functions(axes: Axes, groups: Sequence[Group]) -> None:
+def _shift_functions(axes: Axes, groups: Sequence[DrawnGroup]) -> None:
     for group in groups:
         table, colour = group.curve, group.colour
         percentiles = 100 * table["quantile"]
@@ -202,7 +202,7 @@ def _shift_functions(axes: Axes, groups: Sequence[Group]) -> None:
     axes.set_xlabel("Percentile", size=SIZE, color=INK, labelpad=1)
 
 
-def _estimates(axes: Axes, groups: Sequence[Group]) -> None:
+def _estimates(axes: Axes, groups: Sequence[DrawnGroup]) -> None:
     kinds = list(dict.fromkeys(kind for group in groups for kind in group.estimates))
     for place, kind in enumerate(kinds):
         having = [group for group in groups if kind in group.estimates]

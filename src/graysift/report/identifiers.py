@@ -47,7 +47,7 @@ def _stands_out(key: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Column:
+class NamedColumn:
     """What an anonymous report may say of a column."""
 
     numeric: bool
@@ -57,7 +57,7 @@ class Column:
     """Its labels if they are categories, as those of a diagnosis are; or else none."""
 
 
-def judge_column(ids: Sequence[str], labels: Sequence[str | None], known: KnownIds) -> Column:
+def judge_column(ids: Sequence[str], labels: Sequence[str | None], known: KnownIds) -> NamedColumn:
     """Judge a column from each row's person and label.
 
     It holds IDs if it is a column of them, or has one among its labels. Failing that, its labels
@@ -74,7 +74,7 @@ def judge_column(ids: Sequence[str], labels: Sequence[str | None], known: KnownI
     # Among many measurements, one will equal an ID by chance.
     searched = holders.keys() - numbers if personal else holders.keys()
     holds_ids = _is_of_ids(holders, set(map(person_key, ids))) or any(map(known.spans, searched))
-    return Column(
+    return NamedColumn(
         numeric=sum(sizes[label] for label in numbers) > sizes.total() / 2,
         holds_ids=holds_ids,
         shared_labels=[] if personal or holds_ids else sorted(holders),

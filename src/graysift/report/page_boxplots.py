@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from graysift.outliers.methods import NAMES
-from graysift.report.panels import TITLES, Box, Sample, Scale, boxes, slots
+from graysift.report.panels import TITLES, Box, Sample, ValueAxis, boxes, slots
 from graysift.report.units import readable_unit
 
 POINTS_IN_ALL = 600_000
@@ -32,7 +32,7 @@ def plots(sample: Sample, units: Mapping[str, str], comparisons: int) -> dict[st
         if region not in units:
             continue
         factor, unit = readable_unit(units[region])
-        scale = Scale.of(factor * sample.values[place])
+        scale = ValueAxis.of(factor * sample.values[place])
         heights = _heights(scale, [value for value, _ in scale.ticks])
         found[region] = {
             "unit": unit,
@@ -44,11 +44,11 @@ def plots(sample: Sample, units: Mapping[str, str], comparisons: int) -> dict[st
     return found
 
 
-def _box(box: Box, scale: Scale, factor: float) -> list[Any]:
+def _box(box: Box, scale: ValueAxis, factor: float) -> list[Any]:
     """Each point is given as its step from the one below, which takes half the digits."""
     five, points = (_heights(scale, np.multiply(factor, each)) for each in (box.five, box.points))
     return [box.n, five, np.diff(points, prepend=0).astype(int).tolist()]
 
 
-def _heights(scale: Scale, values: Sequence[float] | np.ndarray) -> list[int]:
+def _heights(scale: ValueAxis, values: Sequence[float] | np.ndarray) -> list[int]:
     return np.rint(1000 * scale.height(values)).astype(int).tolist()

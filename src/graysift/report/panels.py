@@ -92,7 +92,7 @@ def _quantile(ascending: np.ndarray, share: float) -> float:
     return first + part * (second - first)
 
 
-class Scale(NamedTuple):
+class ValueAxis(NamedTuple):
     """The axis that a region's panels share."""
 
     low: float
@@ -100,7 +100,7 @@ class Scale(NamedTuple):
     ticks: list[tuple[float, str]]
 
     @classmethod
-    def of(cls, column: np.ndarray) -> "Scale":
+    def of(cls, column: np.ndarray) -> "ValueAxis":
         known = column[~np.isnan(column)]
         if not known.size:
             return cls(0, 1, [])

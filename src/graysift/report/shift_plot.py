@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from graysift.report.panels import Scale
+from graysift.report.panels import ValueAxis
 from graysift.report.results import ComparisonResults
 
 WIDTH, HEIGHT = 320, 196
@@ -14,7 +14,7 @@ PERCENTILES = (10, 30, 50, 70, 90)
 
 
 @dataclass(frozen=True)
-class Curve:
+class ShiftCurve:
     group: str
     line: str
     band: str
@@ -23,7 +23,7 @@ class Curve:
 
 @dataclass(frozen=True)
 class ShiftPlot:
-    curves: list[Curve]
+    curves: list[ShiftCurve]
     zero: float
     ticks: list[tuple[float, str]]
 
@@ -38,7 +38,7 @@ def plot(comparison: ComparisonResults, region: str, groups: list[str]) -> Shift
     table = table[(table["region"] == region) & table["group"].isin(groups)].dropna(subset="d")
     if table.empty:
         return None
-    scale = Scale.of(np.r_[-0.5, 0.5, table[["d", "d_low", "d_high"]].to_numpy(float).ravel()])
+    scale = ValueAxis.of(np.r_[-0.5, 0.5, table[["d", "d_low", "d_high"]].to_numpy(float).ravel()])
 
     def y(value: float) -> float:
         return round(BOTTOM - (BOTTOM - TOP) * float(scale.height([value])[0]), 1)
@@ -50,5 +50,5 @@ def plot(comparison: ComparisonResults, region: str, groups: list[str]) -> Shift
     for group, rows in table.groupby("group", sort=False):
         banded = rows.dropna(subset=["d_low", "d_high"])
         band = points(banded, "d_low") + points(banded, "d_high")[::-1]
-        curves.append(Curve(str(group), " ".join(points(rows, "d")), " ".join(band)))
+        curves.append(ShiftCurve(str(group), " ".join(points(rows, "d")), " ".join(band)))
     return ShiftPlot(curves, y(0), [(y(value), text) for value, text in scale.ticks])

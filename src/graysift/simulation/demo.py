@@ -49,7 +49,7 @@ PATTERN = tuple(
 
 
 @dataclass(frozen=True)
-class Cohort:
+class SyntheticCohort:
     participants: pd.DataFrame
     visits: pd.DataFrame
     true_groups: pd.DataFrame
@@ -60,7 +60,7 @@ class Cohort:
     """The same columns."""
 
 
-def make_cohort(people: int, scanned: int, seed: int) -> Cohort:
+def make_cohort(people: int, scanned: int, seed: int) -> SyntheticCohort:
     rng = np.random.default_rng(seed)
     groups = np.concatenate([_groups(scanned, SCANNED_SHARES), _groups(people - scanned, SHARES)])
     order = rng.permutation(people)
@@ -91,7 +91,7 @@ def make_cohort(people: int, scanned: int, seed: int) -> Cohort:
     chosen = np.sort(rng.choice(unplanted, count, replace=False))
     pattern = [(e.region, e.group, person, e.shift_sd) for e in PATTERN for person in chosen]
     columns = ["region", "group", "participant_id", "shift_sd"]
-    return Cohort(
+    return SyntheticCohort(
         participants,
         visits,
         pd.DataFrame({"participant_id": ids, "group": groups}),
@@ -140,7 +140,7 @@ class Brains:
         self._texture = np.exp(0.25 * texture / texture.std())
         self._blurs = [_blur(length, 8 / voxel_mm) for length in self._shape]
 
-    def maps(self, cohort: Cohort) -> Iterator[tuple[str, Nifti1Image]]:
+    def maps(self, cohort: SyntheticCohort) -> Iterator[tuple[str, Nifti1Image]]:
         scanned = list(cohort.participants.query("scanned == 'yes'").itertuples())
         aal = AtlasSource.builtin("aal")
         truth = pd.concat([cohort.true_outliers, cohort.true_pattern])

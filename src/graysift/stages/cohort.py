@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from graysift.errors import InputError, listing
 from graysift.imaging.causes import Findings, Note
 from graysift.stages.job import Job, Order
-from graysift.stages.quality import Quality, plan_quality
+from graysift.stages.quality import Ratings, plan_quality
 
 if TYPE_CHECKING:
     from numpy import ndarray
@@ -32,12 +32,12 @@ class IcvSource(Order):
         return [self.spm_table] if self.spm_table else list((self.paths or {}).values())
 
 
-class Cohort(Order):
+class Measuring(Order):
     people: list[str]
     participants_table: str
     on_failed_checks: str
     icv: IcvSource
-    quality: Quality
+    quality: Ratings
 
     def start_review(
         self, job: Job, findings: Iterable[Findings], measured_icv: Any = None
@@ -99,7 +99,7 @@ def review_notes(review: "Review") -> list[str]:
     ]
 
 
-def plan(study: "Study") -> Cohort:
+def plan(study: "Study") -> Measuring:
     config = study.config
     source = config.images or config.measures
     assert source is not None
@@ -109,12 +109,12 @@ def plan(study: "Study") -> Cohort:
     ]
     if not people:
         raise study.error("exclude", "nobody is left to measure. Exclude fewer people.")
-    icv, known = IcvSource(), Quality()
+    icv, known = IcvSource(), Ratings()
     with study.problems.collect():
         known = plan_quality(study, people)
     with study.problems.collect():
         icv = IcvSource(needed=config.icv.method != "none", **_icv_source(study, people))
-    return Cohort(
+    return Measuring(
         people=people,
         participants_table=config.participants,
         on_failed_checks=config.on_failed_checks,

@@ -16,7 +16,7 @@ from graysift.imaging.sources import (
     template_problem,
 )
 from graysift.stages.job import Job, Order
-from graysift.study.config_inputs import Atlas, Images
+from graysift.study.config_inputs import AtlasConfig, Images
 
 if TYPE_CHECKING:
     from graysift.study.study import Study
@@ -25,12 +25,12 @@ SUBJECT = "{subject}"
 
 
 class Atlases(Order):
-    named: dict[str, Atlas | Literal["builtin"]] = {}
+    named: dict[str, AtlasConfig | Literal["builtin"]] = {}
 
     def files(self) -> Iterator[str]:
         """Those that everyone shares. The built-in ones count as code, as they move with it."""
         for atlas in self.named.values():
-            if isinstance(atlas, Atlas):
+            if isinstance(atlas, AtlasConfig):
                 yield from () if _is_personal(atlas) else _parts(atlas.image)
                 yield from filter(None, [atlas.labels])
 
@@ -42,7 +42,7 @@ class Atlases(Order):
                 job.outside(atlas.labels) if atlas.labels else None,
                 atlas.split_hemispheres,
             )
-            if isinstance(atlas, Atlas)
+            if isinstance(atlas, AtlasConfig)
             else AtlasSource.builtin(name)
             for name, atlas in self.named.items()
         ]
@@ -69,8 +69,8 @@ def _parts(path: str) -> list[str]:
     return [path] if path.endswith((".nii", ".nii.gz")) else list(map(str, files_of(Path(path))))
 
 
-def _is_personal(atlas: Atlas | str) -> bool:
-    return isinstance(atlas, Atlas) and SUBJECT in atlas.image
+def _is_personal(atlas: AtlasConfig | str) -> bool:
+    return isinstance(atlas, AtlasConfig) and SUBJECT in atlas.image
 
 
 def plan(study: "Study", images: Images, people: Sequence[str]) -> tuple[Maps, dict[str, Findings]]:
@@ -122,7 +122,7 @@ def _find_scans(
         "deformation": (images.deformation, "deformation field", "images.deformation"),
     }
     for name, atlas in study.config.atlases.items():
-        if isinstance(atlas, Atlas) and _is_personal(atlas):
+        if isinstance(atlas, AtlasConfig) and _is_personal(atlas):
             wanted[f"atlas {name}"] = (atlas.image, "label image", f"atlases.{name}.image")
     scans: dict[str, dict[str, str]] = {person: {} for person in people}
     lacking: dict[str, Findings] = {}

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from graysift.errors import some
 from graysift.imaging.steps import Steps
-from graysift.stages.cohort import Cohort, review_notes
+from graysift.stages.cohort import Measuring, review_notes
 from graysift.stages.job import Job
 from graysift.study.config_inputs import Measures
 from graysift.study.sources import TableSource
@@ -13,12 +13,12 @@ if TYPE_CHECKING:
     from numpy import ndarray
 
     from graysift.imaging.review import Review
-    from graysift.imaging.table_checks import Rows
+    from graysift.imaging.table_checks import TableRows
     from graysift.study.measures import Measured
     from graysift.study.study import Study
 
 
-class ReadMeasures(Cohort):
+class ReadMeasures(Measuring):
     doing = "Read and checked the tables"
     tables: list[TableSource]
     settings: Measures
@@ -49,9 +49,9 @@ class ReadMeasures(Cohort):
         job.notes += review_notes(review)
         self._write(job, measured, review)
 
-    def _read(self, job: Job) -> tuple["Measured", "Review", "Rows", "ndarray"]:
+    def _read(self, job: Job) -> tuple["Measured", "Review", "TableRows", "ndarray"]:
         """The tables; a review of what they lack; the rows to check; and each ICV in mL."""
-        from graysift.imaging.table_checks import Rows
+        from graysift.imaging.table_checks import TableRows
         from graysift.study.measures import Wanted, read_measures
 
         wanted = Wanted(
@@ -70,7 +70,7 @@ class ReadMeasures(Cohort):
         units = {column.unit for column in measured.columns}
         hold_volumes = "mL" in units or (self.icv.needed and units != {"mm"})
         names = [column.name for column in measured.columns]
-        rows = Rows(names, measured.values, measured.summaries, hold_volumes)
+        rows = TableRows(names, measured.values, measured.summaries, hold_volumes)
         return measured, review, rows, icv_ml
 
     def _write(self, job: Job, measured: "Measured", review: "Review") -> None:
@@ -104,7 +104,7 @@ class ReadMeasures(Cohort):
             )
 
 
-def plan(study: "Study", measures: Measures, cohort: Cohort) -> ReadMeasures:
+def plan(study: "Study", measures: Measures, cohort: Measuring) -> ReadMeasures:
     config = study.config
     mixed = [t for t in measures.tables if study.path(t) == study.path(config.participants)]
     sources = [study.source(table) for table in measures.tables]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from graysift.errors import InputError, some
 from graysift.outliers.settings import Contrast
-from graysift.stages.cohort import Cohort
+from graysift.stages.cohort import Measuring
 from graysift.stages.compared import Compared, naming_the_comparison
 from graysift.stages.job import Job, Order
 from graysift.stages.quality import site_column
@@ -150,7 +150,7 @@ def _replication(saved: "SavedPatterns", tested: "DataFrame") -> "DataFrame":
     return pd.DataFrame(places).join(results[columns]).reset_index(names="pattern")
 
 
-def plan(study: "Study", name: str, compared: Compared, cohort: Cohort | None) -> FindPatterns:
+def plan(study: "Study", name: str, compared: Compared, cohort: Measuring | None) -> FindPatterns:
     comparison, table = study.config.comparisons[name], study.participants
     options, key = comparison.pattern_options, f"comparisons.{name}.patterns"
     with study.blaming(f"{key}.traits"):

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 USUAL_SITE_COLUMNS = ("site", "site_id", "scanner")
 
 
-class Quality(Order):
+class Ratings(Order):
     sites: list[str | None] | None = None
     poor_ratings: dict[str, str] | None = None
     """By person, the ratings that they do not pass."""
@@ -31,10 +31,10 @@ class Quality(Order):
             review.flag("poor_rating", texts)
 
 
-def plan_quality(study: "Study", people: Sequence[str]) -> Quality:
+def plan_quality(study: "Study", people: Sequence[str]) -> Ratings:
     row_of = {person: row for row, person in enumerate(study.ids)}
     rows = [row_of[person] for person in people]
-    return Quality(
+    return Ratings(
         sites=_sites(study, rows),
         poor_ratings=_poor_ratings(study, rows),
         holes=_holes(study, rows),
@@ -76,8 +76,8 @@ def _holes(study: "Study", rows: Sequence[int]) -> list[float | None] | None:
     names = [name for name in table.columns if counts_holes(name) and table.holds_numbers(name)]
     if not names:
         return None
-    from graysift.imaging.summaries import Summary, surface_holes
+    from graysift.imaging.summaries import SummaryColumn, surface_holes
 
     columns = table.numbers(names)[list(rows)].T
-    holes = surface_holes([Summary(n, "", c) for n, c in zip(names, columns, strict=True)])
+    holes = surface_holes([SummaryColumn(n, "", c) for n, c in zip(names, columns, strict=True)])
     return None if holes is None else [None if math.isnan(n) else n for n in holes.tolist()]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from graysift.errors import InputError
-from graysift.report.identifiers import Column, KnownIds, judge_column
+from graysift.report.identifiers import KnownIds, NamedColumn, judge_column
 from graysift.stages.job import Job, Order
 from graysift.stages.maps import Atlases
 from graysift.stages.quality import site_column
@@ -25,7 +25,7 @@ class WriteReport(Order):
     participants: list[str]
     excluded: list[str]
     characteristics: dict[str, list[float | str | None]]
-    columns: dict[str, Column]
+    columns: dict[str, NamedColumn]
     """Each column that the report speaks of, under the config's name for it."""
 
     def files(self) -> Iterable[str]:
@@ -70,7 +70,7 @@ def _characteristics(study: "Study") -> dict[str, list[Any]]:
     return columns
 
 
-def _judge_columns(study: "Study", characteristics: Iterable[str]) -> dict[str, Column]:
+def _judge_columns(study: "Study", characteristics: Iterable[str]) -> dict[str, NamedColumn]:
     """A column of one name in two tables is judged on the rows of both."""
     rows: dict[str, tuple[list[str], list[str | None]]] = {}
     for table, ids, names in _tables_and_columns(study, characteristics):

@@ -7,7 +7,7 @@ from graysift.errors import Problems
 from graysift.imaging.causes import Findings
 from graysift.imaging.sources import template_in_name
 from graysift.imaging.steps import Steps
-from graysift.stages.cohort import Cohort, review_notes
+from graysift.stages.cohort import Measuring, review_notes
 from graysift.stages.job import Job, file_names
 from graysift.stages.maps import Maps
 
@@ -23,7 +23,7 @@ _UNITS = {
 }
 
 
-class Volumes(Cohort):
+class Volumes(Measuring):
     doing = "Checked the scans"
     maps: Maps
     faults: dict[str, Findings]

@@ -17,7 +17,7 @@ from graysift.outliers.settings import RankSettings
 from graysift.settings import AnyCase, Count, Direction, Section, Texts, as_list
 from graysift.simulation.planning_settings import PlanSettings
 from graysift.simulation.power_settings import Scenario
-from graysift.study.config_inputs import Atlas, Icv, Images, Measures, Quality
+from graysift.study.config_inputs import AtlasConfig, IcvConfig, Images, Measures, Quality
 from graysift.study.config_trajectories import Trajectory
 from graysift.study.where import Where
 from graysift.voxels.settings import VoxelSettings
@@ -116,10 +116,10 @@ class Config(Section):
     seed: int = Field(0, ge=0)
     images: Images | None = None
     measures: Measures | None = None
-    atlases: dict[Name, Atlas | Literal["builtin"]] = Field(
+    atlases: dict[Name, AtlasConfig | Literal["builtin"]] = Field(
         {"aal": "builtin", "brodmann": "builtin"}, min_length=1
     )
-    icv: Icv = Field(default_factory=Icv)
+    icv: IcvConfig = Field(default_factory=IcvConfig)
     quality: Quality = Field(default_factory=Quality)
     groupings: dict[Name, Grouping] = {}
     comparisons: dict[Name, ComparisonConfig] = {}

@@ -52,13 +52,13 @@ class Quality(Section):
     """The column within which people are compared. By default `site` or `scanner`, if there."""
 
 
-class Atlas(Section):
+class AtlasConfig(Section):
     image: str
     labels: str | None = None
     split_hemispheres: bool = False
 
 
-class Icv(Section):
+class IcvConfig(Section):
     column: Texts = []
     files: str | FromColumn | None = None
     wm: str | FromColumn | None = None

@@ -41,7 +41,7 @@ _QUOTED = re.compile(r'"[^"]*"')
 
 
 @dataclass(frozen=True)
-class Grid:
+class CellGrid:
     """The rows that hold something. Only text has a separator, and rows that can be too short."""
 
     name: str
@@ -50,7 +50,7 @@ class Grid:
     separator: str = ""
 
 
-def read_grid(path: Path) -> Grid:
+def read_grid(path: Path) -> CellGrid:
     suffix = path.suffix.lower()
     if suffix in _WORKBOOKS:
         return _sheet(path)
@@ -59,7 +59,7 @@ def read_grid(path: Path) -> Grid:
     if suffix in _MARKUP:
         raise _not_text(path)
     separator = _find_separator(path)
-    return Grid(str(path), _text_rows(path, separator), separator)
+    return CellGrid(str(path), _text_rows(path, separator), separator)
 
 
 def first_few(items: Iterator[Any], size: Callable[[Any], int]) -> list[Any]:
@@ -156,7 +156,7 @@ def _reading(name: object, what: str) -> Iterator[None]:
         ) from None
 
 
-def _sheet(path: Path) -> Grid:
+def _sheet(path: Path) -> CellGrid:
     """The first sheet that the user can see."""
     from openpyxl import load_workbook
 
@@ -170,10 +170,10 @@ def _sheet(path: Path) -> Grid:
         with _reading(name, "workbook"):
             # Formatting alone can stretch a sheet's stated size to billions of cells.
             sheet.reset_dimensions()
-            return Grid(name, _as_text(sheet.values))
+            return CellGrid(name, _as_text(sheet.values))
 
 
-def _package(path: Path, suffix: str) -> Grid:
+def _package(path: Path, suffix: str) -> CellGrid:
     """Values by their labels, where they have them. What the file calls missing is empty."""
     import pandas as pd
     import pyreadstat
@@ -190,7 +190,7 @@ def _package(path: Path, suffix: str) -> Grid:
         [name, *(None if pd.isna(value) else _as_typed(value) for value in column.to_numpy())]
         for name, column in frame.items()
     )
-    return Grid(str(path), _as_text(zip(*columns, strict=True)))
+    return CellGrid(str(path), _as_text(zip(*columns, strict=True)))
 
 
 def _as_typed(value: object) -> str:

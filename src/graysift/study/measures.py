@@ -13,7 +13,7 @@ from graysift.column_kinds import is_thickness, known_kind
 from graysift.errors import InputError, Problems, listing, some
 from graysift.imaging.causes import Findings
 from graysift.imaging.normalise import LENGTH
-from graysift.imaging.summaries import Summary, helps_checks
+from graysift.imaging.summaries import SummaryColumn, helps_checks
 from graysift.not_regions import HEAD_SIZE, PERSON, by_name, why_not_a_region
 from graysift.study.config_inputs import Measures
 from graysift.study.ids import near_misses, person_key, read_ids
@@ -48,7 +48,7 @@ class Measured:
     columns: list[Column] = field(default_factory=list)
     values: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
     """People × `columns`, with any zeros still in them."""
-    summaries: list[Summary] = field(default_factory=list)
+    summaries: list[SummaryColumn] = field(default_factory=list)
     icv_parts: dict[str, np.ndarray] = field(default_factory=dict)
     """The columns that add up to the ICV, as the tables write them."""
     dropped: Counter[str] = field(default_factory=Counter)
@@ -145,7 +145,7 @@ def _read_table(
         return taken
 
     others = take(range(len(names), values.shape[1])).T
-    measured.summaries += map(Summary, summaries, [table.name] * len(summaries), others)
+    measured.summaries += map(SummaryColumn, summaries, [table.name] * len(summaries), others)
     measured.icv_parts.update(zip(icv, others[len(summaries) :], strict=True))
     chosen = [at for at, name in enumerate(names) if name not in dropped]
     block = take(chosen)

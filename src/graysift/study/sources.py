@@ -6,7 +6,7 @@ from pathlib import Path
 from graysift.study.formats import read_grid
 from graysift.study.ids import drop_placeholders
 from graysift.study.tables import Table, read_table
-from graysift.study.text_table import Header
+from graysift.study.text_table import TableHeader
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,9 @@ class TableSource:
     def _id_columns(self) -> list[str]:
         return [self.id_column] if self.id_column else self.usual_id_columns
 
-    def header(self, folder: Path) -> Header:
+    def header(self, folder: Path) -> TableHeader:
         """The table's columns, without reading a large text file to its end."""
-        return Header(read_grid(folder / Path(self.path).expanduser()), self._id_columns)
+        return TableHeader(read_grid(folder / Path(self.path).expanduser()), self._id_columns)
 
     def open(self, folder: Path) -> tuple[Table, str]:
         """The table, and the name of its ID column."""

@@ -20,7 +20,7 @@ from graysift.study.ids import (
 from graysift.study.labels import match_label, read_labels
 from graysift.study.sources import TableSource
 from graysift.study.tables import EVERY_COLUMN, Table
-from graysift.study.text_table import Header
+from graysift.study.text_table import TableHeader
 from graysift.study.where import IsNot, Range, Where
 
 
@@ -191,7 +191,7 @@ class Study:
             return
 
         @cache
-        def opened(written: str) -> Header:
+        def opened(written: str) -> TableHeader:
             return self.source(written).header(self.folder)
 
         tables = self.tables()

@@ -7,17 +7,17 @@ from pathlib import Path
 
 from graysift.errors import InputError, some, suggestion
 from graysift.study import layout
-from graysift.study.formats import Grid, Row, first_few, read_grid
+from graysift.study.formats import CellGrid, Row, first_few, read_grid
 from graysift.study.layout import clean, folded
 
 JOINT = "\x1f"
 _MOST_REMARKS = 5
 
 
-class Header:
+class TableHeader:
     """A table's columns, from its first rows alone. They are found whatever their letter case."""
 
-    def __init__(self, grid: Grid, expected: Sequence[str]) -> None:
+    def __init__(self, grid: CellGrid, expected: Sequence[str]) -> None:
         self.name, rows = grid.name, iter(grid.rows)
         sample = first_few(rows, lambda row: len(row[1]))
         self._unread = chain(sample, rows)
@@ -52,7 +52,7 @@ class Header:
         return positions[0]
 
 
-class TextTable(Header):
+class TextTable(TableHeader):
     """The file is read once."""
 
     def __init__(self, path: Path, expected: Sequence[str]) -> None:

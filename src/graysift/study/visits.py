@@ -17,7 +17,7 @@ Waves = dict[int | str, Any]
 
 
 @dataclass(frozen=True)
-class Visits:
+class VisitColumns:
     columns: dict[str, Any]
     subject: str
     time: str | list[str] | list[float]
@@ -32,7 +32,7 @@ def read_visits(
     model: Trajectory,
     participants: Sequence[str],
     predictors: Mapping[str, Sequence[Any]],
-) -> Visits:
+) -> VisitColumns:
     """Everyone with visits, each ID spelt as in `participants` if it is there.
 
     `predictors` holds, for each participant, the membership predictors that the table lacks.
@@ -67,8 +67,10 @@ def read_visits(
         else:
             columns[name] = predictor(table, name)
     if len(time) == 1:
-        return Visits(columns, id_column, time[0], {n: c[0] for n, c in scores.items()}, notes)
-    return Visits(columns, id_column, time, dict(scores), notes)
+        return VisitColumns(
+            columns, id_column, time[0], {n: c[0] for n, c in scores.items()}, notes
+        )
+    return VisitColumns(columns, id_column, time, dict(scores), notes)
 
 
 def _waves(table: Table, names: Sequence[Any]) -> Waves:

@@ -13,7 +13,7 @@ from graysift.imaging.sources import AtlasSource
 from graysift.outliers.comparison import Comparison
 from graysift.outliers.effects.tables import Effects
 from graysift.outliers.methods import ALPHA
-from graysift.voxels.cohort import Cohort
+from graysift.voxels.cohort import VoxelCohort
 from graysift.voxels.inference import MapTest
 from graysift.voxels.statistics import VoxelSample
 
@@ -102,7 +102,7 @@ def describe_clusters(
     clusters: Sequence[Cluster],
     tests: Mapping[str, MapTest],
     p_unflagged: Mapping[str, np.ndarray],
-    cohort: Cohort,
+    cohort: VoxelCohort,
     comparison: Comparison,
     atlases: Sequence[AtlasSource],
 ) -> ClusterTables:
@@ -161,7 +161,7 @@ def _regions(
 
 
 def _effects(
-    clusters: Sequence[Cluster], cohort: Cohort, comparison: Comparison
+    clusters: Sequence[Cluster], cohort: VoxelCohort, comparison: Comparison
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Judge each cluster's volume as a region would be, on the side where the cluster was found."""
     numbered = dict(enumerate(clusters, 1))

@@ -31,7 +31,7 @@ CELLS_AT_ONCE = 2**20
 
 
 @dataclass(frozen=True)
-class Cohort:
+class VoxelCohort:
     """People × the voxels of `mask`. The `values` are kept as differences from each voxel's `mean`,
     so that their sums stay accurate in single precision."""
 
@@ -103,7 +103,7 @@ def read_cohort(
     reading: MapSettings,
     head_size: tuple[np.ndarray, str],
     pool: Executor,
-) -> Cohort:
+) -> VoxelCohort:
     """Read the maps, and correct them by `head_size`: everyone's ICV in mL, and the method."""
     places = np.ravel_multi_index(np.nonzero(mask), mask.shape, order="F")
     values = np.empty((len(paths), len(places)), np.float32)
@@ -142,7 +142,7 @@ def read_cohort(
         corrected = normalise(values[:, chunk].astype(float), *head_size)
         mean[chunk] = corrected.mean(axis=0)
         values[:, chunk] = corrected - mean[chunk]
-    return Cohort(paths.index, space, mask, values, mean, notes)
+    return VoxelCohort(paths.index, space, mask, values, mean, notes)
 
 
 def _gaps(gm: TissueMap, space: Space) -> np.ndarray | None:

@@ -24,7 +24,7 @@ from graysift.outliers.inference.permutations import Permutations
 from graysift.outliers.inference.retest import unflagged
 from graysift.outliers.settings import Contrast
 from graysift.voxels.clusters import cluster_numbers, describe_clusters, find_clusters
-from graysift.voxels.cohort import Cohort, Mask, choose_mask, read_cohort
+from graysift.voxels.cohort import Mask, VoxelCohort, choose_mask, read_cohort
 from graysift.voxels.enhancement import Lattice
 from graysift.voxels.inference import MapTest, permutation_test
 from graysift.voxels.inputs import head_size, take_part
@@ -232,7 +232,7 @@ def rank_voxels(
 class _Test:
     """The test of a cohort's maps, in all its people or some."""
 
-    cohort: Cohort
+    cohort: VoxelCohort
     lattice: Lattice
     contrast: Contrast
     pool: Executor

@@ -21,7 +21,7 @@ SIZES = (3, 6, 12, 24)
 STEPS = 5
 
 
-class Family(NamedTuple):
+class CandidateFamily(NamedTuple):
     """Candidates of one kind, which share the prior `weight`."""
 
     rows: np.ndarray  # people × candidates: the scores, as rows of `hypotheses.SCORES`
@@ -30,7 +30,7 @@ class Family(NamedTuple):
     cost: np.ndarray | None = None  # if they were learnt, the nats that their fit owes to that
 
 
-def families(z: np.ndarray, either_way: bool) -> Iterator[Family]:
+def families(z: np.ndarray, either_way: bool) -> Iterator[CandidateFamily]:
     """The candidates for `z` (people × regions, the tested direction up).
 
     With weights β on a set of regions, a plain score is β′z, and a whitened one β′Σ⁻¹z: how far
@@ -44,11 +44,11 @@ def families(z: np.ndarray, either_way: bool) -> Iterator[Family]:
     single, joint = standardised(whitened), standardised(whitened @ branches)
     # The region-wise test's own question counts double, so that little of its power is lost, and
     # more in a narrow table, where the other regions predict less.
-    yield Family(rows_of(standardised(z)), weight=2 * max(1, NARROW / z.shape[1]))
+    yield CandidateFamily(rows_of(standardised(z)), weight=2 * max(1, NARROW / z.shape[1]))
     for scores in (single, joint):
-        yield Family(rows_of(scores))
+        yield CandidateFamily(rows_of(scores))
     sizes = branches.sum(axis=0)
-    yield Family(rows_of(standardised(z @ branches)), prior=sizes)
+    yield CandidateFamily(rows_of(standardised(z @ branches)), prior=sizes)
 
     axis = (strongest / (np.linalg.norm(strongest) + 1e-9)).astype(np.float32)
     local = z - np.outer(z @ axis, axis)
@@ -80,7 +80,9 @@ def _seeds(scored: np.ndarray, single: np.ndarray, joint: np.ndarray) -> np.ndar
     return np.hstack([scores[:, skewed], likeness])
 
 
-def _learnt(scored: np.ndarray, local: np.ndarray, seeds: np.ndarray, either_way: bool) -> Family:
+def _learnt(
+    scored: np.ndarray, local: np.ndarray, seeds: np.ndarray, either_way: bool
+) -> CandidateFamily:
     """From each seed, in turn: pick the regions where high scorers stand out, and score everyone.
 
     `local` is the values without their strongest factor, and a score is a weighted sum of `scored`.
@@ -98,4 +100,4 @@ def _learnt(scored: np.ndarray, local: np.ndarray, seeds: np.ndarray, either_way
         scores = standardised(scored @ weights)
     distinct = np.unique(np.packbits(weights != 0, axis=0), axis=1, return_index=True)[1]
     cost = sizes[distinct] * (1 + np.log(regions / sizes[distinct]))
-    return Family(rows_of(scores[:, distinct]), cost=cost)
+    return CandidateFamily(rows_of(scores[:, distinct]), cost=cost)

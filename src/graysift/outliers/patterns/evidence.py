@@ -18,7 +18,7 @@ from scipy.special import logsumexp, softmax
 
 from graysift.outliers.inference.permutations import Permutations
 from graysift.outliers.patterns import hypotheses
-from graysift.outliers.patterns.candidates import Family
+from graysift.outliers.patterns.candidates import CandidateFamily
 from graysift.outliers.statistics import slices
 
 TRUST = 0.6
@@ -90,7 +90,7 @@ class ArmEvidence:
     """
 
     def __init__(
-        self, arm: Arm, families: Iterable[Family], codes: np.ndarray, strata: np.ndarray
+        self, arm: Arm, families: Iterable[CandidateFamily], codes: np.ndarray, strata: np.ndarray
     ) -> None:
         self.arm, self.people = arm, arm.people(codes)
         self.labels = labels = (codes[self.people] > 0).astype(np.int8)
@@ -111,7 +111,7 @@ class ArmEvidence:
         best = np.argsort(-np.concatenate(evidence), kind="stable")[:count]
         return hypotheses.SCORES[np.column_stack([columns[place] for place in best])]
 
-    def _blocks(self, family: Family) -> Iterator[_Block]:
+    def _blocks(self, family: CandidateFamily) -> Iterator[_Block]:
         people, affected = len(self.labels), int(self.labels.sum())
         which = slice(None) if family.cost is None else hypotheses.CLEAR
         share, shift = (each[which] for each in hypotheses.effects(affected, people - affected))

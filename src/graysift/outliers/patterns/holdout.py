@@ -7,7 +7,7 @@ import pandas as pd
 
 from graysift.outliers.inference.permutations import Permutations
 from graysift.outliers.patterns.background import standardised
-from graysift.outliers.patterns.candidates import Family
+from graysift.outliers.patterns.candidates import CandidateFamily
 from graysift.outliers.patterns.evidence import Arm, ArmEvidence, permutation_p
 from graysift.outliers.patterns.hypotheses import rows_of
 from graysift.outliers.patterns.search import ALIKE, HIGH, Pattern, Search, why_not
@@ -46,7 +46,7 @@ def p_left_out(
     people = arm.people(codes)
     if not 0 < np.count_nonzero(codes[people]) < len(people):
         return 1.0
-    only = Family(rows_of(scores[people, None]))
+    only = CandidateFamily(rows_of(scores[people, None]))
     evidence = ArmEvidence(arm, [only], codes, search.strata)
     relabellings = Permutations(search.strata, permutations, search.seed)
     return permutation_p([evidence], relabellings, pool, rough=False)

@@ -7,7 +7,7 @@ from graysift.outliers.comparison import Comparison
 from graysift.outliers.patterns.background import centre_and_scale
 from graysift.outliers.patterns.saved import Recipe, SavedPatterns, completed
 from graysift.outliers.patterns.search import Pattern
-from graysift.outliers.patterns.terms import Scale, covariate_terms, ranges, words
+from graysift.outliers.patterns.terms import Standardiser, covariate_terms, ranges, words
 
 
 def recipes(comparison: Comparison, patterns: list[Pattern]) -> SavedPatterns:
@@ -43,7 +43,9 @@ def recipes(comparison: Comparison, patterns: list[Pattern]) -> SavedPatterns:
                 blocks={} if comparison.blocks is None else (levels - levels.mean()).to_dict(),
             )
         )
-    regions = {n: Scale(centre=c, scale=s) for n, c, s in zip(values, centre, scale, strict=True)}
+    regions = {
+        n: Standardiser(centre=c, scale=s) for n, c, s in zip(values, centre, scale, strict=True)
+    }
     return SavedPatterns(
         format="graysift patterns 1", patterns=saved, regions=regions, covariates=numbers
     )

@@ -14,7 +14,13 @@ from graysift.outliers.adjustment.regression import residuals
 from graysift.outliers.comparison import join, marked
 from graysift.outliers.guards import AsGiven
 from graysift.outliers.patterns.background import LIMIT, centre_and_scale
-from graysift.outliers.patterns.terms import Range, Scale, covariate_terms, ranges, words
+from graysift.outliers.patterns.terms import (
+    CovariateRange,
+    Standardiser,
+    covariate_terms,
+    ranges,
+    words,
+)
 from graysift.settings import Section
 
 FEWEST_REFERENCE = 10  # people, to set a cohort's scale
@@ -74,8 +80,8 @@ class SavedPatterns(Section):
 
     format: Literal["graysift patterns 1"]
     patterns: list[Recipe]
-    regions: dict[str, Scale]
-    covariates: dict[str, Range] = {}
+    regions: dict[str, Standardiser]
+    covariates: dict[str, CovariateRange] = {}
 
     @model_validator(mode="after")
     def _scales_are_given(self) -> "SavedPatterns":

@@ -10,25 +10,25 @@ from graysift.settings import Section
 FAR_OUTSIDE = 0.5  # SDs beyond a covariate's range
 
 
-class Scale(Section):
+class Standardiser(Section):
     centre: float
     scale: float = Field(gt=0)
 
 
-class Range(Scale):
+class CovariateRange(Standardiser):
     low: float
     high: float
 
 
-def ranges(covariates: pd.DataFrame) -> dict[str, Range]:
+def ranges(covariates: pd.DataFrame) -> dict[str, CovariateRange]:
     """Of the numeric columns."""
     return {
-        name: Range(centre=x.mean(), scale=x.std() or 1, low=x.min(), high=x.max())
+        name: CovariateRange(centre=x.mean(), scale=x.std() or 1, low=x.min(), high=x.max())
         for name, x in covariates.select_dtypes("number").items()
     }
 
 
-def covariate_terms(covariates: pd.DataFrame, numbers: dict[str, Range]) -> pd.DataFrame:
+def covariate_terms(covariates: pd.DataFrame, numbers: dict[str, CovariateRange]) -> pd.DataFrame:
     """People × (covariate, term): x and x² for `numbers`, or an indicator for each category.
 
     A number is held within its range, since a parabola soon runs wild outside it.
