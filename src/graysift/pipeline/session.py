@@ -2,6 +2,7 @@
 
 import atexit
 import fnmatch
+import gc
 import json
 import os
 import re
@@ -55,6 +56,8 @@ class Session:
     """One reading of the Snakefile. Jobs on a cluster read it too, but are not `in_charge`."""
 
     def __init__(self, config: dict[str, Any], workflow: Any) -> None:
+        # Else the collector walks Snakemake's own modules again and again, and once more at exit.
+        gc.freeze()
         with plain_errors():
             study = find_study(config, workflow.configfiles, workflow.config_settings.config)
             self.ledger = Ledger(study.output)
