@@ -45,6 +45,9 @@ comparisons:
     # blocks: site
     # where: {age: {min: 60}}
     # permutations: 10000
+    # patterns: {traits: [mmse]} # compare a pattern's people with the rest; `false` skips the search
+    # voxels: true               # also test every voxel
 
+# quality: {pass_if: {rating: [good, fair]}}   # your own ratings; anyone else is flagged
 # figures: {formats: [png, pdf]}
 # report: {title: My study, identifiers: false}

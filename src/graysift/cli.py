@@ -16,6 +16,7 @@ from graysift.errors import InputError, plain_errors, suggestion
 from graysift.pipeline.ledger import Ledger
 from graysift.pipeline.ownership import check_inputs_apart, check_owner
 from graysift.pipeline.summary import refusals, summary
+from graysift.stages.demo import write_checkout_demo, write_demo
 from graysift.study.study import Study
 
 # Snakemake's options that run no job, and whose own output is what the user wants.
@@ -84,6 +85,7 @@ def run(config: Path, for_snakemake: Sequence[str], slurm: bool, verbose: bool) 
     for_snakemake = [_from_output(word, study.output) for word in for_snakemake]
     ledger = Ledger(study.output)
     check_owner(study, ledger)
+    write_checkout_demo(study)  # Here, where its progress is seen.
     # Snakemake is given only the config's path, since its own reader retypes IDs.
     ledger.write("launch", {"study": str(study.config_path)})
     # The last of these takes one value, so that a stage's name after it is not taken for another.
@@ -160,8 +162,6 @@ def init(config: Path) -> None:
 
 
 def demo(arguments: argparse.Namespace) -> None:
-    from graysift.stages.demo import write_demo
-
     folder = arguments.folder
     write_demo(folder, arguments.people, arguments.scanned, arguments.voxel_size, arguments.seed)
     config = shlex.quote(str(folder / "study.yaml"))

@@ -23,6 +23,7 @@ from graysift.pipeline.ledger import Ledger
 from graysift.pipeline.orders import issued
 from graysift.pipeline.plan import TARGETS, Plan
 from graysift.pipeline.summary import refusals, summary
+from graysift.stages.demo import write_checkout_demo
 from graysift.study.study import Study
 
 _WILDCARDS = {
@@ -67,10 +68,7 @@ class Session:
                     f"{self._root}: Snakemake cannot take braces in a path. Rename the folder, or "
                     "use `graysift run`."
                 )
-            if study.config_path.resolve() == DEMO_CONFIG:
-                from graysift.stages.demo import write_checkout_demo
-
-                write_checkout_demo(study.path(study.config.participants))
+            write_checkout_demo(study)
             self._plan = Plan(study) if workflow.is_main_process else None
         self.outline = self._plan.outline() if self._plan else self.ledger.read("outline")
         self._declared: set[str] = set()

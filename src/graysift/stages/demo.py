@@ -4,18 +4,24 @@ import shutil
 import sys
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from graysift.bundled import DEMO_CONFIG
 from graysift.errors import InputError, some
+
+if TYPE_CHECKING:
+    from graysift.study.study import Study
 
 # The participants table goes last: a folder that has it is complete.
 _CONTENTS = ("mri", "truth", "visits.tsv", "study.yaml", "participants.tsv")
 
 
-def write_checkout_demo(participants: Path) -> None:
+def write_checkout_demo(study: "Study") -> None:
     """The cohort of the checkout's own config is made on first use."""
     folder = DEMO_CONFIG.parents[1] / "demo"
-    if participants.resolve().parent == folder and not participants.exists():
+    participants = study.path(study.config.participants).resolve()
+    is_demo = study.config_path.resolve() == DEMO_CONFIG and participants.parent == folder
+    if is_demo and not participants.exists():
         print("Writing the synthetic demo cohort.", file=sys.stderr)
         write_demo(folder)
 
