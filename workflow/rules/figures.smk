@@ -12,6 +12,8 @@ rule draw_boxplots:
         out("logs/boxplots/{comparison}.log"),
     wildcard_constraints:
         comparison=names_of("boxplots"),
+    # Nothing waits for these, so they go last, beside the report.
+    priority: -1
     resources:
         mem_mb=scaled(800, 30),
         runtime=scaled(20, 1),

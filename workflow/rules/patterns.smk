@@ -26,7 +26,8 @@ rule find_patterns:
         out("logs/patterns/{comparison}.log"),
     wildcard_constraints:
         comparison=names_of("patterns"),
-    threads: 8
+    # In a small cohort little of the search is shared out, and a held core would stand idle.
+    threads: min(8, 1 + session.outline["people"] // 3000)
     resources:
         mem_mb=scaled(1000, 40),
         runtime=scaled(30, 5),
