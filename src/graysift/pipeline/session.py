@@ -54,7 +54,7 @@ def find_study(config: dict[str, Any], files: Sequence[Any], overrides: Mapping[
 
 
 class Session:
-    """One reading of the Snakefile. Jobs on a cluster read it too, but are not `in_charge`."""
+    """One reading of the Snakefile. Jobs on a cluster read it too, but plan nothing."""
 
     def __init__(self, config: dict[str, Any], workflow: Any) -> None:
         # Else the collector walks Snakemake's own modules again and again, and once more at exit.

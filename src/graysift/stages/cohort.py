@@ -124,7 +124,8 @@ def plan(study: "Study") -> Measuring:
 
 
 def _icv_source(study: "Study", people: Sequence[str]) -> dict[str, Any]:
-    from graysift.study.files import SUBJECT, find_files
+    from graysift.study.config_inputs import SUBJECT
+    from graysift.study.files import find_files
 
     icv = study.config.icv
     if icv.column and study.config.measures and not all(map(study.participants.find, icv.column)):

@@ -16,12 +16,10 @@ from graysift.imaging.sources import (
     template_problem,
 )
 from graysift.stages.job import Job, Order
-from graysift.study.config_inputs import AtlasConfig, Images
+from graysift.study.config_inputs import SUBJECT, AtlasConfig, Images
 
 if TYPE_CHECKING:
     from graysift.study.study import Study
-
-SUBJECT = "{subject}"
 
 
 class Atlases(Order):

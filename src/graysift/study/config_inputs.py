@@ -12,6 +12,9 @@ from pydantic import (
 from graysift.settings import AnyCase, Section, Texts
 from graysift.study.where import Where
 
+SUBJECT = "{subject}"
+"""Where each person's ID stands in a pattern of paths."""
+
 
 class FromColumn(Section):
     column: str

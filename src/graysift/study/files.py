@@ -9,11 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from graysift.errors import listing
-from graysift.study.config_inputs import FromColumn
+from graysift.study.config_inputs import SUBJECT, FromColumn
 from graysift.study.ids import near_misses
 from graysift.study.study import Study
 
-SUBJECT = "{subject}"
 _PIECES = re.compile(r"(\{subject\}|\*\*/|\*+|\?|\[!?[^\]/]+\])")
 # Beside a wildcard, `sub-1` must not match `sub-10`, nor `ann` match `anna`.
 _EDGE = r"(?!(?<=\d)\d|(?<=[^\W\d_])[^\W\d_])"
