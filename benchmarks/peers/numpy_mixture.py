@@ -6,7 +6,8 @@ It borrows graysift's tables of terms, and so only looks up and adds.
 import numpy as np
 
 from graysift.outliers.mixture import model
-from graysift.outliers.mixture.kernel import STEPS_PER_SD, UNIT, Z_LIMIT, Z
+from graysift.outliers.mixture.grid import STEPS_PER_SD, Z_LIMIT, Z
+from graysift.outliers.subset_sums import UNIT
 
 
 def log_sum_exp(terms, axis):
@@ -30,7 +31,7 @@ def statistic(markers, sizes):
         screened = (sums(tables.screen, rows) + tables.screen_priors) / UNIT
         shape = screened[:, shapes : 2 * shapes - 1].argmax(axis=1)
         own = rows + shape * len(Z)
-        total = sums(tables.terms.pooled, own) + sums(tables.terms.up, own[raised])
+        total = sums(tables.pooled, own) + sums(tables.sides[0], own[raised])
         total = (total + tables.priors[shape]) / UNIT
         evidence.append(log_sum_exp(total, 1) - log_sum_exp(screened[:, :shapes], 1))
     evidence += evidence[-1:] * (len(sizes) - 2)  # All groups together have half the prior.

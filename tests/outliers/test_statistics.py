@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from graysift import compiling
 from graysift.outliers.family import MethodSettings
 from graysift.outliers.methods import valid_methods
 from graysift.outliers.published import kernel
@@ -144,15 +145,15 @@ def test_most_constants_for_three_values_have_their_closed_form():
     assert sd[0] ** 2 == pytest.approx(1 + np.sqrt(3) / (2 * np.pi) - 2.25 / np.pi, rel=1e-8)
 
 
-def test_an_edit_to_a_formula_reaches_the_cached_kernel(tmp_path, monkeypatch):
-    def cache_files():
+def test_an_edit_to_a_formula_reaches_the_cached_kernel(tmp_path):
+    def cache_files(sources):
         def function():
             pass
 
-        return kernel.entry(function)._cache._impl.filename_base
+        return compiling.kernel(function, sources)._cache._impl.filename_base
 
-    before = cache_files()
-    assert kernel.SOURCES[0].name == "catalogue.py"
-    (tmp_path / "catalogue.py").write_bytes(kernel.SOURCES[0].read_bytes() + b"# edited")
-    monkeypatch.setattr(kernel, "SOURCES", [tmp_path / "catalogue.py", *kernel.SOURCES[1:]])
-    assert cache_files() != before
+    catalogue, *others = kernel.SOURCES
+    assert catalogue.name == "catalogue.py"
+    assert cache_files(kernel.SOURCES).split("_")[-1][:8] in kernel.evaluate.__qualname__
+    (tmp_path / "catalogue.py").write_bytes(catalogue.read_bytes() + b"# edited")
+    assert cache_files([tmp_path / "catalogue.py", *others]) != cache_files(kernel.SOURCES)

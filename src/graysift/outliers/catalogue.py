@@ -61,14 +61,13 @@ def _modified_z(s: Side) -> Term:
 
 def _most(s: Side) -> Term:
     """max over k of (Σ top k of (y − median(x)) / mad′ − μ_k) / σ_k, with the mad′ of x and y"""
-    y, plan, two_groups = s.y, s.plan, len(s.plan.signs) == 2
+    y, plan, two_groups = s.y, s.plan, s.plan.groups == 2
     scale = s.joint_mad if two_groups else op.joint_mad(s.x, y, op.every(y.size), s.work.arms)
-    total, taken, best, count = op.every(0), op.every(0), op.every(-op.INFINITY), op.every(0)
+    total, best, count = op.every(0), op.every(-op.INFINITY), op.every(0)
     for k in range(y.size):
         total += op.largest(y, k) - s.median_x
-        taken += 1
         excess = (total - scale * plan.top_mean[y.start + k]) * plan.top_weight[y.start + k]
-        count = op.where(excess > best, taken, count)
+        count = op.where(excess > best, k + 1, count)
         best = op.maximum(excess, best)
     return op.ratio(best, scale), count
 

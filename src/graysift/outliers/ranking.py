@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from graysift.outliers import tables
 from graysift.outliers.comparison import Comparison, join, marked, posterior_chances, prepare
@@ -176,11 +177,13 @@ def rank_regions(
         pool = join(values, groups, (*names, *others), covariates, blocks, where, as_given)
         membership = Membership(pool, posterior_chances(posteriors, pool, names))
 
-    evidence = weigh_evidence(comparison, settings, threads)
-    unflagged, notes = without_flagged(comparison, evidence, doubtful, threads)
+    with threadpool_limits(1):  # An idle thread of BLAS spins, and costs more than it saves.
+        evidence = weigh_evidence(comparison, settings, threads)
+        unflagged, notes = without_flagged(comparison, evidence, doubtful, threads)
+        corrected = tables.corrected_p(comparison, evidence, headline)
+        effects = Effects(comparison, settings.ways, corrected)
     for note in notes:
         warnings.warn(note, stacklevel=2)
-    effects = Effects(comparison, settings.ways, tables.corrected_p(comparison, evidence, headline))
     table = tables.ranking_table(comparison, evidence, effects, unflagged)
     regions = tables.region_table(comparison, evidence, effects, table, headline)
     if settings.stability:

@@ -4,13 +4,14 @@ import os
 from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
 from numbers import Integral
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from graysift.compiling import announcing_compilation
 from graysift.errors import InputError
 from graysift.outliers.catalogue import METHODS
-from graysift.outliers.compiling import announcing_compilation
 from graysift.outliers.family import MethodSettings
 from graysift.outliers.inference.permutations import Permutations
 from graysift.outliers.inference.significance import (
@@ -23,12 +24,22 @@ from graysift.outliers.inference.significance import (
     raw_ranks,
 )
 from graysift.outliers.methods import ALPHA
-from graysift.outliers.statistics import CELLS_AT_ONCE, Panel, panels, slices
+from graysift.outliers.statistics import Panel, panels, slices
 from graysift.progress import track
 
+VALUES_AT_ONCE = 2_500_000
 STATISTICS_AT_ONCE = 24_000_000
+FEW_STATISTICS = 3_500_000
+"""These stay in the processor's cache, which pays if a chunk need not shuffle again."""
 KEPT_STATISTICS = 12_000_000
 """A kept null holds at most this many: the first of each region's permutations."""
+
+
+class Known(NamedTuple):
+    """One method's statistics from a test with the same permutations, to be used again."""
+
+    statistics: np.ndarray  # sides × regions × labellings
+    unchanged: np.ndarray  # for each region, whether it has the values that it had then
 
 
 class Evidence:
@@ -40,6 +51,7 @@ class Evidence:
         counts: methods × groups × regions; see `Family.counts`.
         side: methods × regions: which of `settings.sides()` is the most significant.
         null: the permutation distribution of the method `keep_null`, on that side.
+        every_side: the same for `Known`, or None if that is too much to keep.
     """
 
     def __init__(
@@ -50,6 +62,7 @@ class Evidence:
         permutations: Permutations,
         threads: int | None,
         keep_null: str | None = None,
+        known: Known | None = None,
     ) -> None:
         people, regions = values.shape
         methods, groups = len(settings.methods), len(settings.directions) + 1
@@ -61,11 +74,15 @@ class Evidence:
 
         sides, count = settings.sides(), permutations.count
         step_downs = [StepDown(regions, count) for _ in range(methods)]
-        kept, most_kept = [], min(count, KEPT_STATISTICS // regions)
+        most_kept = min(count, KEPT_STATISTICS // regions)
+        kept_sides = len(sides) if len(sides) * regions * count <= KEPT_STATISTICS else 1
+        kept = np.empty((kept_sides, regions, most_kept + 1)) if keep_null and count else None
         held = methods * len(sides) * permutations.width
-        width = min(CELLS_AT_ONCE // max(1, people), STATISTICS_AT_ONCE // held)
+        most = min(STATISTICS_AT_ONCE, FEW_STATISTICS if permutations.are_kept else np.inf)
+        chunks = slices(regions, min(VALUES_AT_ONCE // max(1, people), int(most // held)))
+        room = np.empty(held * chunks[0].stop)  # Fresh memory for each would cost a fifth more.
         with announcing_compilation(), threadpool_limits(1), thread_pool(threads) as pool:
-            for chunk in track(slices(regions, width), "Ranking regions"):
+            for chunk in track(chunks, "Ranking regions"):
                 trials = [_Trial(values[:, chunk], codes, settings, pool)]
                 self.statistic[:, chunk] = trials[0].statistic
                 self.counts[:, :, chunk] = trials[0].counts
@@ -73,20 +90,32 @@ class Evidence:
                     continue
                 if len(sides) > 1:
                     trials = [_Trial(values[:, chunk], codes, side, pool) for side in sides]
-                nulls = [trial.permuted(permutations, pool) for trial in trials]
-                judge = partial(self._judge, chunk, trials, nulls)
-                list(pool.map(judge, range(methods), step_downs))
-                if keep_null:
-                    m, columns = settings.methods.index(keep_null), np.r_[:most_kept, count]
-                    by_side = np.array([null[m][:, columns] for null in nulls])
-                    kept.append(by_side[self.side[m, chunk], np.arange(by_side.shape[1])])
-                del nulls, trials, judge  # before the next chunk's are allocated
+                nulls = room[: held * (chunk.stop - chunk.start)]
+                nulls = nulls.reshape(len(sides), methods, -1, permutations.width)
+                for side, trial in enumerate(trials):
+                    own = known and Known(known.statistics[side, chunk], known.unchanged[chunk])
+                    trial.permute(permutations, nulls[side], own, pool)
+                list(
+                    pool.map(partial(self._judge, chunk, trials, nulls), range(methods), step_downs)
+                )
+                if kept is not None:
+                    self._keep(settings.methods.index(keep_null), chunk, nulls, kept)
         self.p_fwer = np.array([step_down.adjusted_p() for step_down in step_downs])
         self._rank()
-        self.null = None
-        if keep_null and kept:
+        self.null = self.every_side = None
+        if kept is not None:
             method = settings.methods.index(keep_null)
-            self.null = self._null(method, np.ascontiguousarray(np.vstack(kept)), most_kept)
+            on_side = kept[0] if kept_sides == 1 else kept[self.side[method], np.arange(regions)]
+            self.null = self._null(method, on_side, most_kept)
+            self.every_side = kept if (kept_sides, most_kept) == (len(sides), count) else None
+
+    def _keep(self, method: int, chunk: slice, nulls: np.ndarray, kept: np.ndarray) -> None:
+        """Copy every side's statistics or, where there is room for one, the most significant's."""
+        own = nulls[:, method]
+        if len(kept) < len(own):
+            own = own[self.side[method, chunk], np.arange(own.shape[1])][None]
+        kept[:, chunk, :-1] = own[..., : kept.shape[2] - 1]
+        kept[:, chunk, -1] = own[..., self.permutations.count]
 
     def _rank(self) -> None:
         self.q = np.array([benjamini_hochberg(p) for p in self.p])
@@ -104,7 +133,7 @@ class Evidence:
         self,
         chunk: slice,
         trials: list["_Trial"],
-        nulls: list[np.ndarray],
+        nulls: np.ndarray,
         method: int,
         step_down: StepDown,
     ) -> None:
@@ -141,12 +170,17 @@ class _Trial:
             counts = family.counts() * ~np.isnan(self.statistic[cells])[:, None]
             self.counts.swapaxes(1, 2)[cells] = counts.swapaxes(1, 2)
 
-    def permuted(self, permutations: Permutations, pool: Executor) -> np.ndarray:
-        """Methods × regions × labellings, with the observed labelling after the permutations."""
-        null = np.zeros((*self.statistic.shape, permutations.width))
-        permutations.fill(self._panels, null, pool)
+    def permute(
+        self, permutations: Permutations, null: np.ndarray, known: Known | None, pool: Executor
+    ) -> None:
+        """Fill methods × regions × labellings: the permutations, then the observed labelling."""
+        new = self._panels
+        null[:, np.isnan(self.statistic).all(axis=0)] = 0
+        if known:
+            null[:, :, : permutations.count + 1] = known.statistics
+            new = [panel for panel in new if not known.unchanged[panel.regions].all()]
+        permutations.fill(new, null, pool)
         null[:, :, permutations.count] = self.statistic
-        return null
 
 
 def thread_pool(threads: int | None) -> ThreadPoolExecutor:

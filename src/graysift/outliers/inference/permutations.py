@@ -4,13 +4,15 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 
 import numpy as np
-from numba import njit
 
+from graysift.compiling import bare, kernel
 from graysift.outliers.published.lanes import LANES
 from graysift.outliers.statistics import Panel, slices
 
 MOST_AT_ONCE = 1024
-LABELS_AT_ONCE = 4_000_000
+LABELS_AT_ONCE = 16_000_000
+LABELS_A_STREAM = 4_000_000
+"""Of one stream of random seeds. To change this is to draw other permutations."""
 
 
 class Permutations:
@@ -24,8 +26,16 @@ class Permutations:
     def __init__(self, strata: np.ndarray, count: int, seed: int) -> None:
         self.strata, self.count, self.seed = strata, count, seed
         self.width = (count // LANES + 1) * LANES  # whole blocks, and room for the observed value
-        blocks = max(1, min(MOST_AT_ONCE, LABELS_AT_ONCE // max(1, len(strata))) // LANES)
-        self._batches = slices(self.width, blocks * LANES)
+        self._batches = self._runs(LABELS_AT_ONCE)
+        streams = [
+            np.random.default_rng([seed, run.start]).integers(
+                2**64, size=run.stop - run.start, dtype=np.uint64
+            )
+            for run in self._runs(LABELS_A_STREAM)
+        ]
+        self._seeds, self._kept = np.concatenate(streams), dict[int, np.ndarray]()
+        self.are_kept = self.width * len(strata) <= LABELS_AT_ONCE
+        """Whether they are few enough to shuffle only once."""
         self._by_stratum = np.argsort(strata, kind="stable").astype(np.uint32)
         self._stratum_ends = np.cumsum(np.bincount(strata))
 
@@ -51,20 +61,26 @@ class Permutations:
             if batch.start < self.count:
                 yield _relabel(self._orders(batch)[: self.count - batch.start], *seating)
 
+    def _runs(self, labels: int) -> list[slice]:
+        blocks = max(1, min(MOST_AT_ONCE, labels // max(1, len(self.strata))) // LANES)
+        return slices(self.width, blocks * LANES)
+
     def _orders(self, batch: slice) -> np.ndarray:
-        rng = np.random.default_rng([self.seed, batch.start])
-        orders = np.tile(self._by_stratum, (batch.stop - batch.start, 1))
-        _shuffle(orders, self._stratum_ends, rng.integers(2**64, size=len(orders), dtype=np.uint64))
+        if (orders := self._kept.get(batch.start)) is None:
+            orders = np.tile(self._by_stratum, (batch.stop - batch.start, 1))
+            _shuffle(orders, self._stratum_ends, self._seeds[batch])
+            if self.are_kept:
+                self._kept[batch.start] = orders
         return orders
 
     def _seating(self, people: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Everyone's column among `people` (−1 if none), and their codes, sorted by stratum."""
-        columns = np.full(len(self.strata), -1, dtype=np.int32)
+        """Everyone's column among `people` (or one past the last), and their codes by stratum."""
+        columns = np.full(len(self.strata), len(people), dtype=np.int32)
         columns[people] = np.arange(len(people))
         return columns, codes[np.lexsort((codes, self.strata[people]))].astype(np.int8)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _shuffle(orders: np.ndarray, stratum_ends: np.ndarray, seeds: np.ndarray) -> None:
     """Shuffle each row within strata: Fisher-Yates, with a SplitMix64 stream for each row."""
     for b in range(len(orders)):
@@ -81,13 +97,21 @@ def _shuffle(orders: np.ndarray, stratum_ends: np.ndarray, seeds: np.ndarray) ->
             start = end
 
 
-@njit(cache=True, nogil=True)
 def _relabel(orders: np.ndarray, columns: np.ndarray, sorted_codes: np.ndarray) -> np.ndarray:
-    labels = np.empty((len(orders), len(sorted_codes)), dtype=np.int8)
+    labels = np.empty((len(orders), len(sorted_codes) + 1), dtype=np.int8)
+    _give_out(orders, columns, np.append(sorted_codes, np.int8(0)), labels)
+    return labels[:, :-1]
+
+
+@kernel
+def _give_out(
+    orders: np.ndarray, columns: np.ndarray, sorted_codes: np.ndarray, labels: np.ndarray
+) -> None:
+    """Whoever takes no part is given one too, in a spare column: a branch would be a coin toss."""
+    column_of, codes, spare = bare(columns), bare(sorted_codes), labels.shape[1] - 1
     for b in range(len(orders)):
-        given = np.uint64(0)
-        for person in orders[b]:
-            if columns[person] >= 0:
-                labels[b, np.uint64(columns[person])] = sorted_codes[given]
-                given += np.uint64(1)
-    return labels
+        order, own, given = bare(orders[b]), bare(labels[b]), 0
+        for place in range(orders.shape[1]):
+            column = column_of[order[place]]
+            own[column] = codes[given]
+            given += column != spare

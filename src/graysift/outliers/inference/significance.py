@@ -6,11 +6,11 @@ value, so it can only make a result less significant.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
-from numba.extending import register_jitable
+
+from graysift.compiling import bare, kernel, step
 
 TIE = 1e-9
 """Statistics that differ by less than this share (of 1, if they are smaller) are equal."""
@@ -26,14 +26,15 @@ class Null:
         """From contiguous regions × labellings: the permutations, the observed one, any padding."""
         self.statistics, self.permutations = statistics, permutations
         self.observed = statistics[:, permutations].copy()
-        self.mean, self.sd = _moments(statistics, permutations + 1)
+        self.ascending = np.sort(statistics[:, : permutations + 1])
+        self.mean, self.sd = np.empty((2, len(statistics)))
+        _moments(statistics, permutations + 1, self.mean, self.sd)
 
     def p(self, statistics: np.ndarray) -> np.ndarray:
         """(1 + permutations at or above the statistic) / (1 + permutations)"""
-        rows = np.array(statistics, dtype=float, order="C").reshape(-1, len(self.observed))
-        reached = _count_reaching(self.statistics, self.permutations, rows).reshape(
-            statistics.shape
-        )
+        by_region = statistics.reshape(-1, len(self.observed)).T
+        reached = _reaching(self.ascending, by_region).T.reshape(statistics.shape)
+        reached -= self.observed >= _tied_with(statistics)
         undefined = np.isnan(statistics + self.observed)
         return np.where(undefined, np.nan, (1 + reached) / (1 + self.permutations))
 
@@ -62,23 +63,12 @@ class Null:
         reaching = np.rint(self.p(statistics) * (self.permutations + 1))
         return _key(reaching, self.standardised(statistics))
 
-    def spans(self, row: int, own_key: float, lowest: np.ndarray) -> np.ndarray:
-        """For `StepDown`, the labellings whose key is at most `own_key` and below `lowest`."""
-        statistics, least = self.statistics[row, : len(lowest)], self.observed[row]
-        if 2 * (depth := int(lowest.max()) + 1) < own_key:  # Only the upper tail can be.
-            least = np.partition(statistics, -depth)[-depth]
-        # Twice, since what ties with a statistic that reaches `least` counts towards its key.
-        tail = (statistics >= _tied_with(_tied_with(least))).nonzero()[0]
-        falling = tail[(-statistics[tail]).argsort()]
-        return _spans(statistics, falling, self.mean[row], self.sd[row], own_key, lowest)
-
     def every_key(self) -> np.ndarray:
         """Regions × labellings: the key of each statistic among its own region's."""
-        keys = np.full((len(self.observed), self.permutations + 1), self.permutations + 2.0)
-        for row in np.flatnonzero(~np.isnan(self.observed)):
-            statistics = self.statistics[row, : self.permutations + 1]
-            falling = (-statistics).argsort()
-            _spans(statistics, falling, self.mean[row], self.sd[row], np.inf, keys[row])
+        statistics = self.statistics[:, : self.permutations + 1]
+        standardised = (statistics - self.mean[:, None]) / self.sd[:, None]
+        keys = _key(_reaching(self.ascending, statistics), standardised) - TIE
+        keys[np.isnan(self.observed)] = self.permutations + 2
         return keys
 
     def _lowest_keys(self, depth: int) -> np.ndarray:
@@ -86,8 +76,9 @@ class Null:
         lowest = np.full(self.permutations, np.inf)
         for region in np.flatnonzero(~np.isnan(self.observed)):
             null = self.statistics[region, : self.permutations]
-            best = np.argpartition(null, -depth)[-depth:]
-            reaching = len(null) - np.searchsorted(np.sort(null), _tied_with(null[best]))
+            best = np.flatnonzero(null >= self.ascending[region, -depth - 1])
+            reaching = _reaching(self.ascending[region, None], null[None, best])[0]
+            reaching -= self.observed[region] >= _tied_with(null[best])
             keys = _key(reaching, (null[best] - self.mean[region]) / self.sd[region])
             lowest[best] = np.minimum(lowest[best], keys)
         return lowest
@@ -179,16 +170,11 @@ class StepDown:
         keys = null.keys(null.observed)
         self._observed[first_region : first_region + len(keys)] = keys
         rows = np.argsort(-keys)[: np.count_nonzero(~np.isnan(keys))]
-        cuts = [0, *np.searchsorted(-self._spans[:, 0], -keys[rows] - TIE)]
-        # The observed labelling, the last, always counts, and needs no span.
-        lowest, spans = np.append(np.full(self._labellings - 1, self._labellings + 1.0), 0), []
-        for row, start, stop in zip(rows, cuts, cuts[1:], strict=False):
-            if start < stop:
-                spans.append(higher := self._spans[start:stop])
-                np.minimum.at(lowest, higher[:, 2].astype(int), higher[:, 1])
-            spans.append(null.spans(row, keys[row], lowest))
-        spans.append(self._spans[cuts[-1] :])
-        self._spans = _united(np.concatenate(spans), np.full(self._labellings, -1))
+        # Far more room than is used, but memory that is never touched costs nothing.
+        spans = np.empty((len(self._spans) + len(rows) * self._labellings, 3))
+        union = _Union(spans, np.full(self._labellings, -1), np.full(self._labellings, 2**31))
+        regions = _Regions(null.statistics, null.ascending, null.mean, null.sd, keys)
+        self._spans = spans[: _unite(union, self._spans, regions, rows)].copy()
 
     def adjusted_p(self) -> np.ndarray:
         """`p_fwer` of every region; NaN for those without a statistic."""
@@ -199,34 +185,63 @@ class StepDown:
         return np.maximum.accumulate(shares)[np.argsort(best_first)]
 
 
-@register_jitable
+class _Regions(NamedTuple):
+    """The fields of a `Null`, and its observed keys."""
+
+    statistics: np.ndarray
+    ascending: np.ndarray
+    mean: np.ndarray
+    sd: np.ndarray
+    keys: np.ndarray
+
+
+class _Union(NamedTuple):
+    spans: np.ndarray
+    last: np.ndarray  # each labelling's lowest span so far, or −1
+    depth: np.ndarray  # a statistic that more labellings reach cannot lower that
+
+
+@step
 def _key(reaching: Any, standardised: Any) -> Any:
     bounded = np.minimum(standardised, 1e9)  # an infinite statistic gets the whole half
     return reaching - 0.5 * bounded / (1 + np.abs(bounded))
 
 
-@register_jitable
+@step
 def _tied_with(statistic: Any) -> Any:
     """The least value that counts as equal to `statistic`."""
     return np.minimum(np.minimum(statistic * (1 - TIE), statistic * (1 + TIE)), statistic - TIE)
 
 
-@njit(cache=True, nogil=True)
-def _count_reaching(null: np.ndarray, permutations: int, rows: np.ndarray) -> np.ndarray:
-    counts = np.empty(rows.shape, dtype=np.int64)
-    for region in range(len(null)):
-        for row in range(len(rows)):
-            least, count = _tied_with(rows[row, region]), 0
-            for b in range(permutations):
-                count += null[region, b] >= least
-            counts[row, region] = count
+@step
+def _count_from(ascending: Any, size: int, least: float) -> int:
+    """How many are at least `least`: a binary search without branches."""
+    below, span = 0, size
+    while span > 1:
+        half = span >> 1
+        below += half * (ascending[below + half - 1] < least)
+        span -= half
+    return size - below - (ascending[below] < least)
+
+
+def _reaching(ascending: np.ndarray, statistics: np.ndarray) -> np.ndarray:
+    """How many of its own row of `ascending` reach each of `statistics`."""
+    counts = np.array(statistics, dtype=float, order="C")
+    _count_reaching(ascending, counts)
     return counts
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc"}, error_model="numpy")
-def _moments(null: np.ndarray, labellings: int) -> tuple[np.ndarray, np.ndarray]:
+@kernel
+def _count_reaching(ascending: np.ndarray, cells: np.ndarray) -> None:
+    for region in range(len(cells)):
+        own = bare(ascending[region])
+        for i in range(cells.shape[1]):
+            cells[region, i] = _count_from(own, ascending.shape[1], _tied_with(cells[region, i]))
+
+
+@kernel(fastmath={"reassoc"})
+def _moments(null: np.ndarray, labellings: int, means: np.ndarray, sds: np.ndarray) -> None:
     """The mean and SD of each region's finite statistics. An SD of mere rounding becomes 1."""
-    means, sds = np.empty(len(null)), np.empty(len(null))
     for region in range(len(null)):
         observed, finite, total, squares = null[region, labellings - 1], 0.0, 0.0, 0.0
         for b in range(labellings):
@@ -238,43 +253,40 @@ def _moments(null: np.ndarray, labellings: int) -> tuple[np.ndarray, np.ndarray]
         sd = np.sqrt(squares / finite - (total / finite) ** 2)
         means[region] = observed + total / finite
         sds[region] = sd if observed - sd < _tied_with(observed) else 1.0
-    return means, sds
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def _spans(
-    statistics: np.ndarray,
-    falling: np.ndarray,
-    mean: float,
-    sd: float,
-    own_key: float,
-    lowest: np.ndarray,
-) -> np.ndarray:
-    """From a region's labellings by `falling` statistic. `lowest` follows the spans down."""
-    spans, found, reaching = np.empty((len(falling), 3)), 0, 0
-    for i, labelling in enumerate(falling):
-        if i >= lowest[labelling]:
-            continue
-        least, reaching = _tied_with(statistics[labelling]), max(reaching, i)
-        while reaching < len(falling) and statistics[falling[reaching]] >= least:
-            reaching += 1
-        low = _key(reaching, (statistics[labelling] - mean) / sd) - TIE
-        if low < lowest[labelling] and low <= own_key:
-            spans[found, 0], spans[found, 1], spans[found, 2] = own_key + TIE, low, labelling
-            lowest[labelling] = low
-            found += 1
-    return spans[:found].copy()
+@kernel
+def _unite(union: _Union, earlier: np.ndarray, regions: _Regions, rows: np.ndarray) -> int:
+    """Join the `earlier` spans with those of `rows`, highest first. Returns how many there are."""
+    into, size, kept, taken = bare(union), len(union.last), 0, 0
+    for place in range(len(rows) + 1):
+        own_key = regions.keys[rows[place]] if place < len(rows) else -np.inf
+        while taken < len(earlier) and earlier[taken, 0] > own_key + TIE:
+            kept = _join(into, kept, earlier[taken, 0], earlier[taken, 1], int(earlier[taken, 2]))
+            taken += 1
+        if place == len(rows):
+            break
+        row = rows[place]
+        statistics, ascending = bare(regions.statistics[row]), bare(regions.ascending[row])
+        own_depth = int(own_key + 1)
+        for labelling in range(size - 1):  # The observed one always counts, and needs no span.
+            statistic, depth = statistics[labelling], min(into.depth[labelling], own_depth)
+            if depth >= size or statistic > ascending[size - 1 - depth]:
+                reaching = _count_from(ascending, size, _tied_with(statistic))
+                low = _key(reaching, (statistic - regions.mean[row]) / regions.sd[row]) - TIE
+                if low <= own_key:
+                    kept = _join(into, kept, own_key + TIE, low, labelling)
+    return kept
 
 
-@njit(cache=True, nogil=True)
-def _united(spans: np.ndarray, last: np.ndarray) -> np.ndarray:
-    """`spans`, with those of a labelling that overlap made one. `last` starts as −1 for each."""
-    kept = 0
-    for i in range(len(spans)):
-        high, low, labelling = spans[i, 0], spans[i, 1], int(spans[i, 2])
-        if last[labelling] >= 0 and high >= spans[last[labelling], 1]:
-            spans[last[labelling], 1] = min(low, spans[last[labelling], 1])
-        else:
-            spans[kept, 0], spans[kept, 1], spans[kept, 2] = high, low, labelling
-            last[labelling], kept = kept, kept + 1
-    return spans[:kept].copy()
+@step
+def _join(union: _Union, kept: int, high: float, low: float, labelling: int) -> int:
+    """Add a span that starts no higher than those before it, or lengthen one that it overlaps."""
+    spans, last = union.spans, union.last[labelling]
+    if last >= 0 and high >= spans[3 * last + 1]:
+        low = min(low, spans[3 * last + 1])
+    else:
+        last, kept = kept, kept + 1
+        spans[3 * last], spans[3 * last + 2] = high, labelling
+    spans[3 * last + 1], union.last[labelling], union.depth[labelling] = low, last, int(low + 1)
+    return kept

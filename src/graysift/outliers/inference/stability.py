@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from graysift.outliers.adjustment.covariates import adjuster
 from graysift.outliers.comparison import Comparison
 from graysift.outliers.family import MethodSettings
-from graysift.outliers.inference.evidence import Evidence, thread_pool
+from graysift.outliers.inference.evidence import Evidence, Known, thread_pool
 from graysift.outliers.methods import ALPHA, TOP, top_is_telling
 from graysift.outliers.statistics import CELLS_AT_ONCE, panels, slices
 from graysift.progress import track
@@ -44,7 +44,7 @@ class Stability:
         assert evidence.null is not None
         self._comparison, self._null, self._threads = comparison, evidence.null, threads
         self._values, self._codes = comparison.values.to_numpy(), comparison.codes
-        self._permutations = evidence.permutations
+        self._permutations, self._every_side = evidence.permutations, evidence.every_side
         self._settings = evidence.settings._replace(methods=(headline,))
         method = evidence.settings.methods.index(headline)
         self._p, self._p_fwer = evidence.p[method], evidence.p_fwer[method]
@@ -109,7 +109,7 @@ class Stability:
     def _without_one(self) -> dict[str, np.ndarray]:
         """Test again, with each leading region's most influential person left out of it.
 
-        This takes one more run of the permutations: the main run's hold that person's value, and
+        Those regions are permuted anew: the main run's statistics hold that person's value, and
         would hide whatever evidence is left.
         """
         leading = (self._p <= ALPHA) | (self._null.ranks(self._null.observed) <= TOP)
@@ -121,7 +121,10 @@ class Stability:
             people = _most_influential(fewer[:, regions[chunk]], self._codes, weigh)
             fewer[people, regions[chunk]] = np.nan
             names[regions[chunk]] = self._comparison.values.index[people]
-        again = Evidence(fewer, self._codes, self._settings, self._permutations, self._threads)
+        known = None if self._every_side is None else Known(self._every_side, ~leading)
+        again = Evidence(
+            fewer, self._codes, self._settings, self._permutations, self._threads, known=known
+        )
         p, p_fwer = again.p[0], again.p_fwer[0]
         lost = ~(p <= np.maximum(ALPHA, FAR_WEAKER * self._p))
         return {

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graysift.outliers.mixture.kernel import HYPOTHESES, UNIT, Z, as_table
+from graysift.outliers.mixture.grid import Z
+from graysift.outliers.subset_sums import HYPOTHESES, UNIT, fixed_point
 
 
 class JohnsonSU(NamedTuple):
@@ -142,7 +143,9 @@ class Tables(NamedTuple):
 
     screen: np.ndarray
     screen_priors: np.ndarray
-    terms: Terms
+    pooled: np.ndarray
+    sides: np.ndarray  # `Terms.up` and `Terms.down`
+    unlabelled: np.ndarray
     priors: np.ndarray
 
 
@@ -162,11 +165,14 @@ def tables(headcount: Headcount) -> Tables:
     padded = np.arange(HYPOTHESES)[None] % len(screened.shift)
 
     def laid_out(terms: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return as_table(terms[:, columns].transpose(1, 0, 2))
+        return fixed_point(terms[..., columns].swapaxes(-3, -2))
 
+    terms = laid_out(np.array(headcount.terms(tested, Z)), columns)
     return Tables(
         screen=laid_out(headcount.terms(screened, Z).unlabelled, padded),
         screen_priors=np.rint(screened.log_prior[padded] * UNIT).astype(np.int64),
-        terms=Terms(*(laid_out(terms, columns) for terms in headcount.terms(tested, Z))),
+        pooled=terms[0],
+        sides=terms[1:3],
+        unlabelled=terms[3],
         priors=np.rint(tested.log_prior[columns] * UNIT).astype(np.int64),
     )

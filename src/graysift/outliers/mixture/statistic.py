@@ -10,12 +10,14 @@ from itertools import product
 
 import numpy as np
 
-from graysift.outliers.mixture import kernel, model
+from graysift.outliers import subset_sums
+from graysift.outliers.mixture import grid, model
 
 Signs = tuple[int, ...]
 """For each group, the reference first: 1 if it is raised, −1 if lowered, 0 if unaffected."""
 
 SIDES = {"up": (1,), "down": (-1,), "both": (1, -1)}
+_NOBODY = np.empty((0, 0, 1), np.uint8)
 
 
 class Mixture:
@@ -28,7 +30,7 @@ class Mixture:
     """
 
     def __init__(self, values: np.ndarray, codes: np.ndarray, directions: tuple[str, ...]) -> None:
-        rows, self._constant = kernel.table_rows(np.ascontiguousarray(values.T, dtype=np.float64))
+        rows, self._constant = grid.table_rows(values.T)
         self.sides = _sides(directions)
         self._sets = [_affected_sets(signs) for signs in self.sides]
         listed = {signs for side in self._sets for signs in side}
@@ -41,8 +43,8 @@ class Mixture:
 
     def side_statistics(self, labels: np.ndarray) -> list[np.ndarray]:
         """For each of `sides`, regions × labellings. The statistic is the largest."""
-        labels = np.ascontiguousarray(labels, dtype=np.int8)
-        return self._by_side(lambda pool, signs: pool.labelled_evidence(labels, np.array(signs)))
+        members = cache(lambda group: subset_sums.picks(labels == group))
+        return self._by_side(lambda pool, signs: pool.labelled_evidence(members, signs))
 
     def pooled_evidence(self) -> np.ndarray:
         """Each region's statistic were no label known: the level of its permutations."""
@@ -68,21 +70,22 @@ def _sides(directions: tuple[str, ...]) -> list[Signs]:
 
 
 def _affected_sets(signs: Signs) -> list[Signs]:
-    """Equally likely entries: half have one compared group alone, and half all of them.
+    """Each compared group alone, and last, with as much weight as those, all of them.
 
     The sets between are left out, since they would double with each group.
     """
-    alone = [(0, *row) for row in np.diag(signs).tolist()]
-    return alone if len(signs) == 1 else alone + [(0, *signs)] * len(alone)
+    alone = [(0, *(sign * (i == j) for j in range(len(signs)))) for i, sign in enumerate(signs)]
+    return alone if len(signs) == 1 else [*alone, (0, *signs)]
 
 
 def _log_mean_exp(arrays: list[np.ndarray]) -> np.ndarray:
-    if len(arrays) == 1:
-        return arrays[0]
-    stacked = np.array(arrays)
-    largest = stacked.max(axis=0)
-    stacked -= largest
-    return largest + np.log(np.exp(stacked, out=stacked).mean(axis=0))
+    """Over the sets of `_affected_sets`, with their weights."""
+    *alone, together = arrays
+    if not alone:
+        return together
+    largest = reduce(np.maximum, arrays)
+    mean = sum(np.exp(each - largest) for each in alone) / len(alone) + np.exp(together - largest)
+    return largest + np.log(mean / 2)
 
 
 def _headcount(signs: np.ndarray) -> model.Headcount:
@@ -98,23 +101,34 @@ class _Pool:
     def __init__(self, rows: np.ndarray, headcount: model.Headcount) -> None:
         self.rows = rows
         self._tables = tables = model.tables(headcount)
-        only = np.zeros(len(rows), dtype=np.intp)
-        screened = kernel.pooled_sums(rows, tables.screen, tables.screen_priors, only)
-        self.null, self.shape = kernel.null_and_shape(screened, len(model.OTHER_SHAPES))
-        self.sums = kernel.pooled_sums(rows, tables.terms.pooled, tables.priors, self.shape)
+        only, shapes = np.zeros(len(rows), dtype=np.intp), len(model.OTHER_SHAPES)
+        screened = subset_sums.totals(tables.screen_priors[only], tables.screen, only, rows)
+        # The best shape that is not normal, and the log-likelihood of no effect over all shapes.
+        self.shape = screened[:, 1 + shapes : 1 + 2 * shapes].argmax(axis=1)
+        screened[:, 1 + shapes :] = -(2**60)
+        self.null = self._log_sum_exp(screened)
+        self.sums = self._totals(tables.pooled)
 
-    def evidence(self, sums: np.ndarray, raised: np.ndarray, lowered: np.ndarray) -> np.ndarray:
-        """Regions × labellings, from each labelling's raised and lowered people."""
-        tables = self._tables.terms.up, self._tables.terms.down
-        evidence = kernel.log_evidence(self.rows, sums, self.shape, tables, (raised, lowered))
-        evidence -= self.null[:, None]
+    def labelled_evidence(self, members: Callable[[int], np.ndarray], signs: Signs) -> np.ndarray:
+        """Regions × labellings, from the `picks` of each group's `members`."""
+        picked = [
+            reduce(np.bitwise_or, (members(g) for g, own in enumerate(signs) if own == sign))
+            for sign in (1, -1)
+            if sign in signs
+        ]
+        evidence = self._log_sum_exp(self.sums, np.array(picked), first_side=int(1 not in signs))
+        evidence -= self.null
         return evidence
 
-    def labelled_evidence(self, labels: np.ndarray, signs: np.ndarray) -> np.ndarray:
-        raised, lowered = (kernel.people_in_groups(labels, signs == sign) for sign in (1, -1))
-        return self.evidence(self.sums, raised, lowered)
-
     def unlabelled_evidence(self) -> np.ndarray:
-        tables, nobody = self._tables, np.empty((1, 0), dtype=np.uint32)
-        sums = kernel.pooled_sums(self.rows, tables.terms.unlabelled, tables.priors, self.shape)
-        return self.evidence(sums, nobody, nobody)[:, 0]
+        return (self._log_sum_exp(self._totals(self._tables.unlabelled)) - self.null)[:, 0]
+
+    def _totals(self, terms: np.ndarray) -> np.ndarray:
+        return subset_sums.totals(self._tables.priors[self.shape], terms, self.shape, self.rows)
+
+    def _log_sum_exp(
+        self, sums: np.ndarray, picked: np.ndarray = _NOBODY, first_side: int = 0
+    ) -> np.ndarray:
+        """ln Σ_k exp(sums_k + Σ_raised up_k + Σ_lowered down_k)"""
+        sides = self._tables.sides[first_side:]
+        return subset_sums.log_sum_exp(sums, sides, self.shape, self.rows, picked)

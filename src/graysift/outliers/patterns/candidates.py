@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
-from scipy.special import expit
 
 from graysift.outliers.patterns.background import Background, standardised
 from graysift.outliers.patterns.hypotheses import rows_of, skew_evidence
@@ -92,7 +91,7 @@ def _learnt(
     scores = np.repeat(seeds, 2, axis=1)
     sizes = np.resize(SIZES, scores.shape[1]).clip(max=regions - 1)
     for _ in range(STEPS):
-        high = expit(3 * (scores - np.float32(2.3)))
+        high = 1 / (1 + np.exp(np.minimum(3 * (np.float32(2.3) - scores), 80)))
         means = local.T @ high / high.sum(axis=0)
         strength = np.abs(means) if either_way else means
         cut = np.sort(strength, axis=0)[regions - 1 - sizes, np.arange(len(sizes))].clip(0)

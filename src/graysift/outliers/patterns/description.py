@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
-from scipy.special import entr, expit, softmax
+from scipy.special import entr, expit
 
 from graysift.outliers.patterns.background import Background, standardised
 from graysift.outliers.patterns.hypotheses import membership
@@ -205,7 +205,9 @@ def _regions(
         total = noise + spread
         odds = np.log(rate / (1 - rate.sum())) + np.log(noise / total) / 2
         odds += local**2 / (2 * noise) - (local - sides * mean) ** 2 / (2 * total)
-        chances = softmax(np.vstack([odds, np.zeros(regions)]), axis=0)[:2]
+        top = np.maximum(odds.max(axis=0), 0)
+        chances = np.exp(odds - top)
+        chances /= chances.sum(axis=0) + np.exp(-top)
         given = (local * spread + sides * mean * noise) / total
         shifts = (chances * given).sum(axis=0)
         count = chances.sum(axis=1, keepdims=True)

@@ -5,7 +5,7 @@ For one of those, with r from `hypotheses.terms` and f the group's part of a per
 
     ln BF = Σ_group ln r − Σ_everyone ln(1 − f + f·r)
 
-Only the first sum changes with the labels, so all permutations are one matrix product.
+Only the first sum changes with the labels, and `subset_sums` gives it for every permutation.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,10 +16,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp, softmax
 
+from graysift.compiling import aligned
+from graysift.outliers import subset_sums
 from graysift.outliers.inference.permutations import Permutations
 from graysift.outliers.patterns import hypotheses
 from graysift.outliers.patterns.candidates import CandidateFamily
 from graysift.outliers.statistics import slices
+from graysift.outliers.subset_sums import HYPOTHESES, UNIT
 
 TRUST = 0.6
 """The power to which the pooled likelihood is raised to weigh a candidate, at up to 200 people.
@@ -32,8 +35,7 @@ TIE = 1e-4
 
 CANDIDATES_AT_ONCE = 128
 PEOPLE_AT_ONCE = 1024
-LABELLINGS_AT_ONCE = 1000
-LABELS_AT_ONCE = 64_000_000
+FIRST_LABELLINGS, MOST_LABELLINGS = 1000, 3000
 
 
 class Arm(NamedTuple):
@@ -63,22 +65,26 @@ class _Block(NamedTuple):
     """Some candidates of a family, each under the family's effects."""
 
     rows: np.ndarray  # people × candidates
-    log_ratio: np.ndarray  # `SCORES` × effects
+    log_ratio: np.ndarray  # `SCORES` × effects, in fixed point
     offset: np.ndarray  # candidates × effects: all that does not depend on the labels
 
-    def log_evidence(self, labels: np.ndarray) -> np.ndarray:
-        """Labellings × (candidates · effects), each with its prior weight."""
-        total = self.offset.ravel()
-        for people in slices(len(self.rows), PEOPLE_AT_ONCE):
-            terms = self.log_ratio.take(self.rows[people], axis=0)
-            part = labels[:, people].astype(np.float32) @ terms.reshape(len(terms), -1)
-            total = np.add(part, total, out=part)
-        return total
+    def each_log_evidence(self, labels: np.ndarray) -> np.ndarray:
+        """Candidates × effects under one labelling, each with its prior weight."""
+        return self.offset + hypotheses.histograms(self.rows[labels > 0]) @ self.log_ratio / UNIT
 
-    def relative_evidence(self, labels: np.ndarray, observed: float) -> np.ndarray:
+    def relative_evidence(self, picks: np.ndarray, observed: float) -> np.ndarray:
         """Each labelling's sum of Bayes factors, over exp(observed)."""
-        evidence = self._replace(offset=self.offset - np.float32(observed)).log_evidence(labels)
-        return np.exp(evidence.clip(-40, 40, out=evidence), out=evidence).sum(axis=1)
+        # A row of terms is 16 candidates under one effect. Spare places get no weight.
+        people, spare = len(self.rows), -self.rows.shape[1] % HYPOTHESES
+        offset = np.pad(self.offset - observed, ((0, spare), (0, 0)), constant_values=-1e9)
+        start = np.rint(offset.T * UNIT).astype(np.int64, order="C").reshape(-1, HYPOTHESES)
+        scores = np.pad(self.rows, ((0, 0), (0, spare))).reshape(people, -1, HYPOTHESES)
+        terms = aligned((offset.shape[1], scores.shape[1], people, HYPOTHESES), np.int32)
+        self.log_ratio.T.take(scores.swapaxes(0, 1), axis=1, out=terms, mode="clip")
+        tables = terms.reshape(1, len(start), people, HYPOTHESES)
+        rows = np.tile(np.arange(people, dtype=np.min_scalar_type(256 + people)), (len(start), 1))
+        evidence = subset_sums.log_sum_exp(start, tables, np.arange(len(start)), rows, picks[None])
+        return np.exp(evidence.astype(np.float32).clip(-40, 40)).sum(axis=0)
 
 
 class ArmEvidence:
@@ -98,15 +104,12 @@ class ArmEvidence:
         fractions = np.bincount(strata, labels)[strata] / np.bincount(strata)[strata]
         self._fractions = fractions.astype(np.float32)
         self.blocks = [block for family in families for block in self._blocks(family)]
-        self._observed = [block.log_evidence(labels[None])[0] for block in self.blocks]
-        self.log_evidence = float(logsumexp(np.concatenate(self._observed).astype(float)))
+        self._observed = [block.each_log_evidence(labels) for block in self.blocks]
+        self.log_evidence = float(logsumexp(np.concatenate(self._observed, axis=None)))
 
     def leading_scores(self, count: int) -> np.ndarray:
         """People × the scores of the `count` candidates with most evidence, best first."""
-        evidence = [
-            np.logaddexp.reduce(observed.reshape(block.offset.shape), axis=1)
-            for block, observed in zip(self.blocks, self._observed, strict=True)
-        ]
+        evidence = [np.logaddexp.reduce(observed, axis=1) for observed in self._observed]
         columns = [column for block in self.blocks for column in block.rows.T]
         best = np.argsort(-np.concatenate(evidence), kind="stable")[:count]
         return hypotheses.SCORES[np.column_stack([columns[place] for place in best])]
@@ -122,11 +125,11 @@ class ArmEvidence:
         fit = np.log(prior) + TRUST * min(1, 200 / people) ** 0.5 * fit
         weights = (1 - EVEN) * softmax(fit, axis=0) + EVEN * prior / prior.sum()
         log_weights = np.log(weights * family.weight * len(self.arm.groups) / len(share))
-        log_ratio = log_ratio.astype(np.float32)
-        for some in slices(len(log_weights), CANDIDATES_AT_ONCE):
+        terms, excess = subset_sums.fixed_point(log_ratio), np.expm1(log_ratio).astype(np.float32)
+        at_once = np.clip(2**21 // people // HYPOTHESES, 1, CANDIDATES_AT_ONCE // HYPOTHESES)
+        for some in slices(len(log_weights), at_once * HYPOTHESES):
             rows = np.ascontiguousarray(family.rows[:, some])
-            offset = log_weights[some] - self._unlabelled(rows, np.expm1(log_ratio))
-            yield _Block(rows, log_ratio, offset.astype(np.float32))
+            yield _Block(rows, terms, log_weights[some] - self._unlabelled(rows, excess))
 
     def _unlabelled(self, rows: np.ndarray, excess: np.ndarray) -> np.ndarray:
         """Σ ln(1 + f(r − 1)), for candidates × effects."""
@@ -147,28 +150,28 @@ def permutation_p(
     """
     observed = float(logsumexp([each.log_evidence for each in evidence]))
     done = above = 0
-    for batches in zip(*(_labellings(each, permutations) for each in evidence), strict=True):
+    for batches in zip(*(_picks(each, permutations) for each in evidence), strict=True):
         work = [
-            (block, labels)
-            for each, labels in zip(evidence, batches, strict=True)
+            (block, picks)
+            for each, picks in zip(evidence, batches, strict=True)
             for block in each.blocks
         ]
         parts = pool.map(_Block.relative_evidence, *zip(*work, strict=True), repeat(observed))
         above += int(np.sum(np.sum(list(parts), axis=0) >= 1 - TIE))
-        done += len(batches[0])
+        done += batches[0].shape[-1]
         if rough and above >= max(ENOUGH, done / 10):
             break
     return (1 + above) / (1 + done) if done else np.nan
 
 
-def _labellings(evidence: ArmEvidence, permutations: Permutations) -> Iterator[np.ndarray]:
-    """Batches large enough for an efficient product, however many people there are."""
-    wanted = min(LABELLINGS_AT_ONCE, LABELS_AT_ONCE // len(permutations.strata))
+def _picks(evidence: ArmEvidence, permutations: Permutations) -> Iterator[np.ndarray]:
+    """Batches large enough to repay the sums of subsets, however many people there are."""
     waiting: list[np.ndarray] = []
+    wanted = FIRST_LABELLINGS
     for labels in permutations.labellings(evidence.labels, evidence.people):
         waiting.append(labels)
         if sum(map(len, waiting)) >= wanted:
-            yield np.vstack(waiting)
-            waiting = []
+            yield subset_sums.picks(np.vstack(waiting))
+            waiting, wanted = [], MOST_LABELLINGS
     if waiting:
-        yield np.vstack(waiting)
+        yield subset_sums.picks(np.vstack(waiting))

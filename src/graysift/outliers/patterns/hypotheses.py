@@ -67,7 +67,9 @@ def terms(share: np.ndarray, shift: np.ndarray, fraction: float) -> tuple[np.nda
 
 def histograms(rows: np.ndarray) -> np.ndarray:
     """Candidates × `SCORES`: how many of the people (the first axis of `rows`) have each."""
-    return np.array([np.bincount(column, minlength=len(SCORES)) for column in rows.T], dtype=float)
+    starts = len(SCORES) * np.arange(rows.shape[1])
+    counts = np.bincount((rows + starts).ravel(), minlength=len(SCORES) * len(starts))
+    return counts.reshape(len(starts), -1).astype(float)
 
 
 def skew_evidence(rows: np.ndarray) -> np.ndarray:
@@ -77,11 +79,13 @@ def skew_evidence(rows: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _fine_grid() -> tuple[np.ndarray, np.ndarray]:
+def _fine_grid() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each effect's share, and by score, its ln r and the chance of being raised."""
     shares = [*np.geomspace(0.001, 0.3, 18), 0.4, 0.5, 0.65, 0.8, 0.99]
     shifts = [0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1, 1.25, 1.5, 2, 2.5, 3, 3.5, 4, 5, 6, 7.5, 9]
     share, shift = (each.ravel() for each in np.meshgrid(shares, shifts))
-    return share, np.log(1 - share + share * likelihood_ratio(SCORES[:, None], shift))
+    ratio = 1 - share + share * likelihood_ratio(SCORES[:, None], shift)
+    return share, np.log(ratio), 1 - (1 - share) / ratio
 
 
 def membership(scores: np.ndarray) -> tuple[float, np.ndarray]:
@@ -89,10 +93,10 @@ def membership(scores: np.ndarray) -> tuple[float, np.ndarray]:
 
     `scores` are on the reference group's scale. Shares run from one person to everyone.
     """
-    share, log_ratio = _fine_grid()
+    share, log_ratio, raised = _fine_grid()
     rows = rows_of(scores)
     fit = np.bincount(rows, minlength=len(SCORES)) @ log_ratio
     fit = np.where(share * len(rows) >= 1, fit, -np.inf)
     total = np.logaddexp.reduce(fit)
-    chances = (1 - (1 - share) / np.exp(log_ratio)) @ np.exp(fit - total)
+    chances = raised @ np.exp(fit - total)
     return total - np.log(len(share)), np.interp(scores, SCORES, chances)

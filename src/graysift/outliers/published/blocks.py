@@ -4,14 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graysift.compiling import step
 from graysift.outliers.published.lanes import (
     Lanes,
+    Table,
     absolute,
     every,
+    everywhere,
     load,
     maximum,
     minimum,
-    step,
+    sqrt,
     store,
     where,
 )
@@ -30,6 +33,9 @@ from graysift.outliers.published.sorted_groups import (
 
 INFINITY = np.inf
 MAD_TO_SD = 1.4826
+SOUND = 1e-2
+"""A sum of squares may be had by subtraction if at least this share is left. Below that, rounding
+would show, and it takes a pass over the values."""
 
 Term = tuple[Lanes, Lanes]
 
@@ -37,7 +43,7 @@ Term = tuple[Lanes, Lanes]
 class Needs(NamedTuple):
     """What is worked out only if a formula asks for it."""
 
-    pooled: bool = False  # `Pooled`, but for its grain
+    pooled: bool = False  # `Pooled`, its first four
     joint_mad: bool = False
     split: bool = False  # `Side.split`, `Side.mean_top` and `Totals.split_sd`
     top_sums: bool = False  # `BlockPlan.top_mean` and `top_weight`
@@ -45,10 +51,13 @@ class Needs(NamedTuple):
 
 
 class BlockPlan(NamedTuple):
-    """What is the same in every column."""
+    """What is the same in every column. Steps get its arrays `bare`."""
 
+    groups: int
+    people: int
     starts: np.ndarray  # each group's first row, and then the number of rows
-    signs: np.ndarray  # groups × 2: the first and the last side to try; (1, -1) for `both`
+    first_side: np.ndarray  # of each group: 1 for up, -1 for down
+    last_side: np.ndarray  # -1 for `both`, whose first is 1
     rows: np.ndarray  # for each formula, its row in the results; -1 if it is not wanted
     needs: Needs
     fence: float
@@ -62,14 +71,14 @@ class BlockPlan(NamedTuple):
 class Workspace(NamedTuple):
     """Tables of `LANES` columns to work in."""
 
-    block: np.ndarray
-    pool: np.ndarray  # the same people, sorted as one group
-    cells: np.ndarray  # where in the block each of the next few values goes
-    free: np.ndarray  # for each group, where its next value goes
-    arms: np.ndarray  # see `set_arms`
-    sets: np.ndarray  # see `_set_moments`
-    terms: np.ndarray  # row formula × groups + g: group g's term; for g = 0, the statistic
-    counts: np.ndarray  # the same rows: how many outliers the term has, negative if downwards
+    block: Table
+    pool: Table  # the same people, sorted as one group
+    cells: Table  # where in the block each of the next few values goes
+    free: Table  # for each group, where its next value goes
+    arms: Table  # see `set_arms`
+    sets: Table  # see `_note`
+    terms: Table  # row formula × groups + g: group g's term; for g = 0, the statistic
+    counts: Table  # the same rows: how many outliers the term has, negative if downwards
 
 
 class Pooled(NamedTuple):
@@ -81,6 +90,8 @@ class Pooled(NamedTuple):
     fence_down: Lanes
     grain: Lanes  # values that differ by less than this differ only by rounding
     middle: Lanes  # a typical value, which was taken off them all
+    total: Lanes
+    squares: Lanes  # about `middle`
 
 
 class Side(NamedTuple):
@@ -110,7 +121,7 @@ class Totals(NamedTuple):
 
 
 @step
-def group_of(block: np.ndarray, plan: BlockPlan, g: int, sign: int) -> Group:
+def group_of(block: Table, plan: BlockPlan, g: int, sign: int) -> Group:
     return Group(block, plan.starts[g], plan.starts[g + 1] - plan.starts[g], sign)
 
 
@@ -120,7 +131,7 @@ def ratio(numerator: Lanes, scale: Lanes) -> Lanes:
 
 
 @step
-def joint_mad(x: Group, y: Group, count: Lanes, arms: np.ndarray) -> Lanes:
+def joint_mad(x: Group, y: Group, count: Lanes, arms: Table) -> Lanes:
     """mad′ of x and the top `count` of y."""
     guess = (x.size * half_iqr(x) + count * half_iqr(y)) / (x.size + count)
     set_arms(arms, 0, x, every(x.size), guess)
@@ -131,13 +142,13 @@ def joint_mad(x: Group, y: Group, count: Lanes, arms: np.ndarray) -> Lanes:
 @step
 def _mad_of_all_groups(plan: BlockPlan, work: Workspace) -> Lanes:
     guess = every(0)
-    for g in range(len(plan.signs)):
+    for g in range(plan.groups):
         y = group_of(work.block, plan, g, 1)
-        guess += half_iqr(y) * (y.size / len(work.block))
-    for g in range(len(plan.signs)):
+        guess += half_iqr(y) * (y.size / plan.people)
+    for g in range(plan.groups):
         y = group_of(work.block, plan, g, 1)
         set_arms(work.arms, g, y, every(y.size), guess)
-    return MAD_TO_SD * median_deviation(work.block, work.arms, len(plan.signs))
+    return MAD_TO_SD * median_deviation(work.block, work.arms, plan.groups)
 
 
 @step
@@ -148,20 +159,29 @@ def outlier_sum(y: Group, count: Lanes, centre: Lanes, scale: Lanes) -> Term:
 
 
 @step
-def _best_split(y: Group, mean: Lanes, grain: Lanes, plan: BlockPlan) -> Lanes:
-    """The smallest k in 1…n − 1 that minimises SS(top k) + SS(rest).
+def _best_split(
+    y: Group, mean: Lanes, squares: Lanes, pooled: Pooled, plan: BlockPlan
+) -> tuple[Lanes, Lanes, Lanes]:
+    """The least k in 1…n − 1 that minimises SS(top k) + SS(rest); the top's mean; and that sum.
 
-    That is SS(y) − d², with d = Σ top k of (y − mean(y)) · √(n / (k (n − k))).
+    It is SS(y) − d², with d = Σ top k of (y − mean(y)) · √(n / (k (n − k))).
     """
-    margin = grain * np.sqrt(y.size)
-    total, taken, best, count = every(0), every(0), every(-np.inf), every(1)
+    margin = pooled.grain * sqrt(y.size)
+    total, bar, count, chosen = every(0), every(-np.inf), every(1), every(0)
     for k in range(y.size - 1):
         total += largest(y, k) - mean
-        taken += 1
-        separation = total * plan.split_weight[np.uintp(y.start + k)]
-        count = where(separation - margin > best, taken, count)
-        best = maximum(separation, best)
-    return count
+        separation = total * plan.split_weight[y.start + k]
+        better = separation > bar
+        count, chosen = where(better, k + 1, count), where(better, total, chosen)
+        bar = maximum(separation + margin, bar)
+    mean_top = mean + chosen / count
+    left = squares - chosen * chosen * y.size / (count * (y.size - count))
+    sound = left > SOUND * squares
+    if not everywhere(sound):
+        own_mean, own = top_moments(y, count)
+        own += top_moments(flipped(y), y.size - count)[1]
+        mean_top, left = where(sound, mean_top, own_mean), where(sound, left, own)
+    return count, mean_top, left
 
 
 # Analysis of variance
@@ -177,11 +197,10 @@ def _set_row(g: int, part: int) -> int:
 
 
 @step
-def _set_moments(sets: np.ndarray, row: int, y: Group, count: Lanes) -> None:
-    """Note the size, mean and summed squares of the top `count` of y, values as they are."""
-    mean, squares = top_moments(y, count)
-    store(sets, row + SIZE, count)
-    store(sets, row + MEAN, y.sign * mean)
+def _note(sets: Table, row: int, size: Lanes, mean: Lanes, squares: Lanes) -> None:
+    """A set's size, mean and summed squares, of its values as they are."""
+    store(sets, row + SIZE, size)
+    store(sets, row + MEAN, mean)
     store(sets, row + SQUARES, squares)
 
 
@@ -190,21 +209,21 @@ def _part(plan: BlockPlan, g: int, choice: int) -> int:
     """Group g whole if `choice` < 0; else its outliers, on the side that its bit there picks."""
     if g == 0 or choice < 0:
         return WHOLE
-    return plan.signs[g, (choice >> (g - 1)) & 1]
+    return plan.last_side[g] if (choice >> (g - 1)) & 1 else plan.first_side[g]
 
 
 @step
-def anova(plan: BlockPlan, sets: np.ndarray, choice: int) -> Lanes:
+def anova(plan: BlockPlan, sets: Table, choice: int) -> Lanes:
     """One-way F of the non-empty sets that `choice` picks; 0 if there is only x."""
     n, n_sets, total, within, between = every(0), every(0), every(0), every(0), every(0)
-    for g in range(len(plan.signs)):
+    for g in range(plan.groups):
         row = _set_row(g, _part(plan, g, choice))
         size = load(sets, row + SIZE)
         n += size
         n_sets += minimum(size, 1)
         total += size * load(sets, row + MEAN)
         within += load(sets, row + SQUARES)
-    for g in range(len(plan.signs)):
+    for g in range(plan.groups):
         row = _set_row(g, _part(plan, g, choice))
         distance = load(sets, row + MEAN) - total / n
         between += load(sets, row + SIZE) * distance * distance
@@ -214,10 +233,10 @@ def anova(plan: BlockPlan, sets: np.ndarray, choice: int) -> Lanes:
 @step
 def largest_outlier_f(plan: BlockPlan, work: Workspace, first_row: int) -> Lanes:
     """The largest F of x and the outlier sets, over every choice of sides."""
-    groups = len(plan.signs)
+    groups = plan.groups
     two_sided = 0
     for g in range(1, groups):
-        two_sided |= (plan.signs[g, 0] != plan.signs[g, 1]) << (g - 1)
+        two_sided |= (plan.first_side[g] != plan.last_side[g]) << (g - 1)
     best, choice = every(-np.inf), 0
     while True:
         statistic = anova(plan, work.sets, choice)
@@ -252,13 +271,24 @@ def offer(work: Workspace, row: int, sign: int, found: Term) -> None:
 
 
 @step
-def describe_groups(plan: BlockPlan, work: Workspace) -> tuple[Lanes, Lanes]:
+def describe_groups(plan: BlockPlan, work: Workspace, pooled: Pooled) -> tuple[Lanes, Lanes]:
     """Note each group's moments. Returns mad′ and SS(x)."""
-    for g in range(len(plan.signs)):
+    total, squares = pooled.total, pooled.squares
+    for g in range(1, plan.groups):
         y = group_of(work.block, plan, g, 1)
-        _set_moments(work.sets, _set_row(g, WHOLE), y, every(y.size))
+        mean, own = top_moments(y, every(y.size))
+        _note(work.sets, _set_row(g, WHOLE), every(y.size), mean, own)
+        total, squares = total - y.size * mean, squares - own - y.size * mean * mean
+    x = group_of(work.block, plan, 0, 1)
+    mean = total / x.size
+    squares -= total * mean
+    sound = squares > SOUND * pooled.squares
+    if not everywhere(sound):
+        own_mean, own = top_moments(x, every(x.size))
+        mean, squares = where(sound, mean, own_mean), where(sound, squares, own)
+    _note(work.sets, _set_row(0, WHOLE), every(x.size), mean, squares)
     scale = _mad_of_all_groups(plan, work) if plan.needs.joint_mad else every(0)
-    return scale, load(work.sets, _set_row(0, WHOLE) + SQUARES)
+    return scale, squares
 
 
 @step
@@ -272,11 +302,10 @@ def side_of(
     squares = load(sets, of_x + SQUARES) + load(sets, of_y + SQUARES)
     beyond = count_above(y, fence(x, plan.fence) + pooled.grain)
     if plan.needs.outliers:
-        _set_moments(sets, _set_row(g, sign), y, beyond)
+        mean, own = top_moments(y, beyond)
+        _note(sets, _set_row(g, sign), beyond, sign * mean, own)
     k = mean_top = left = every(0)
     if plan.needs.split:
-        k = _best_split(y, means[1], pooled.grain, plan)
-        mean_top, left = top_moments(y, k)
-        left += top_moments(flipped(y), y.size - k)[1]
+        k, mean_top, left = _best_split(y, means[1], load(sets, of_y + SQUARES), pooled, plan)
     robust = quantile(x, 0.5), beyond, scale
     return Side(plan, work, pooled, x, y, *means, squares, *robust, k, mean_top), left

@@ -4,6 +4,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from graysift.compiling import aligned
 from graysift.outliers.catalogue import METHODS
 from graysift.outliers.family import Family, MethodSettings
 from graysift.outliers.published import kernel
@@ -12,20 +13,32 @@ from graysift.outliers.published.lanes import LANES
 from graysift.outliers.published.order_statistics import top_sum_moments
 from graysift.outliers.published.sorted_groups import ARM_ROWS
 
-DEALT_AT_ONCE = 32
-"""People, whose places in the block then stay in the processor's nearest cache."""
 SIGNS = {"up": (1, 1), "down": (-1, -1), "both": (1, -1)}
+
+_NONE = {n: np.empty((0,) * n) for n in range(1, 5)}
+_NO_REGIONS = kernel.Regions(
+    _NONE[2], _NONE[1].astype(np.uint32), _NONE[2], _NONE[3].astype(int), _NONE[2]
+)
+_NO_RELABELLINGS = kernel.Relabellings(
+    ascending=_NONE[2],
+    people=_NONE[2].astype(np.uint32),
+    pools=_NONE[2],
+    labels=_NONE[3].astype(np.uint8),
+    statistics=_NONE[4],
+    places=_NONE[1].astype(int),
+    first_block=0,
+)
 
 
 class Published(Family):
     def observed(self) -> np.ndarray:
         statistics = np.empty((len(self.settings.methods), len(self.values)))
-        self._counts = np.zeros((len(statistics), len(self._plan.signs), len(self.values)), int)
+        self._counts = np.zeros((len(statistics), self._plan.groups, len(self.values)), int)
         people = np.argsort(self.codes, kind="stable").astype(np.uint32)
         values = np.ascontiguousarray(self.values)
-        self._pools = np.empty((len(Pooled._fields), len(values)))
-        found = statistics, self._counts, self._pools
-        kernel.of_regions(self._plan, self._workspace(), values, people, *found)
+        self._pools = np.empty((len(values), len(Pooled._fields)))
+        regions = kernel.Regions(values, people, statistics, self._counts, self._pools)
+        kernel.evaluate(self._plan, self._workspace(pooling=True), regions, _NO_RELABELLINGS)
         return statistics[self.rows]
 
     def counts(self) -> np.ndarray:
@@ -33,9 +46,7 @@ class Published(Family):
 
     def relabelled(self, labels: np.ndarray, out: np.ndarray, at: np.ndarray, first: int) -> None:
         blocks = labels.view(np.uint8).reshape(-1, LANES, labels.shape[1]).transpose(0, 2, 1)
-        kernel.of_relabellings(
-            self._plan,
-            self._workspace(),
+        again = kernel.Relabellings(
             *self._ascending,
             self._pools,
             np.ascontiguousarray(blocks),
@@ -43,23 +54,25 @@ class Published(Family):
             at,
             first // LANES,
         )
+        kernel.evaluate(self._plan, self._workspace(pooling=False), _NO_REGIONS, again)
 
     @cached_property
     def _ascending(self) -> tuple[np.ndarray, np.ndarray]:
         """Each region's sorted values, less `Pooled.middle`, and whose they are."""
         values = np.ascontiguousarray(self.values)
-        return np.sort(values) - self._pools[-1][:, None], np.argsort(values).astype(np.uint32)
+        middle = self._pools[:, Pooled._fields.index("middle"), None]
+        return np.sort(values) - middle, np.argsort(values).astype(np.uint32)
 
     @cached_property
     def _plan(self) -> BlockPlan:
         return _plan(tuple(np.bincount(self.codes).tolist()), self.settings)
 
-    def _workspace(self) -> Workspace:
-        groups = len(self._plan.signs)
+    def _workspace(self, pooling: bool) -> Workspace:
+        groups = self._plan.groups
         return Workspace(
             block=_lane_table(len(self.codes)),
-            pool=_lane_table(len(self.codes)),
-            cells=_lane_table(DEALT_AT_ONCE, np.uint32),
+            pool=_lane_table(len(self.codes) if pooling else 0),
+            cells=_lane_table(kernel.DEALT_AT_ONCE, np.uint32),
             free=_lane_table(groups, np.uint32),
             arms=_lane_table(2 * groups * ARM_ROWS),
             sets=_lane_table(3 * groups * SET_ROWS),
@@ -79,9 +92,13 @@ def _plan(sizes: tuple[int, ...], settings: MethodSettings) -> BlockPlan:
         split_weight[start : start + size - 1] = np.sqrt(size / (k * (size - k)))
         if needs.top_sums:
             top_mean[start : start + size], top_sd[start : start + size] = top_sum_moments(size)
+    first_side, last_side = zip(*(SIGNS[way] for way in ("up", *settings.directions)), strict=True)
     return BlockPlan(
+        groups=len(sizes),
+        people=sum(sizes),
         starts=starts,
-        signs=np.array([SIGNS[direction] for direction in ("up", *settings.directions)]),
+        first_side=np.array(first_side),
+        last_side=np.array(last_side),
         rows=np.array([formulas.index(f) if f in formulas else -1 for f in kernel.FORMULAS]),
         needs=needs,
         fence=float(settings.fence),
@@ -93,7 +110,6 @@ def _plan(sizes: tuple[int, ...], settings: MethodSettings) -> BlockPlan:
 
 
 def _lane_table(rows: int, dtype: type = np.float64) -> np.ndarray:
-    """Zeros, rows × `LANES`, starting on a cache line so that no vector straddles two."""
-    spare: np.ndarray = np.zeros((rows + 1) * LANES, dtype)
-    skip = -spare.ctypes.data % 64 // spare.itemsize
-    return spare[skip : skip + rows * LANES].reshape(rows, LANES)
+    table = aligned((rows, LANES), dtype)
+    table.fill(0)
+    return table

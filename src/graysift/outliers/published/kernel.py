@@ -1,13 +1,13 @@
 """The compiled kernel: fill blocks with regions or relabellings, and run the formulas on them."""
 
-import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
+from numba.core import cgutils
 
+from graysift.compiling import bare, instruction, kernel, step
 from graysift.outliers import catalogue
 from graysift.outliers.published.blocks import (
     MAD_TO_SD,
@@ -23,12 +23,12 @@ from graysift.outliers.published.blocks import (
 from graysift.outliers.published.lanes import (
     LANES,
     Lanes,
+    Table,
     absolute,
     every,
     load,
     seat,
     sqrt,
-    step,
     store,
 )
 from graysift.outliers.published.sorted_groups import Group, fence, flipped, mad, quantile, sort
@@ -37,28 +37,58 @@ EPSILON = float(np.finfo(np.float64).eps)
 SOURCES = [Path(catalogue.__file__), *sorted(Path(__file__).parent.glob("*.py"))]
 
 FORMULAS = list(dict.fromkeys(m.formula for m in catalogue.METHODS.values() if m.formula))
+N_FORMULAS = len(FORMULAS)
+DEALT_AT_ONCE = 32
+"""People, whose places in the block then stay in the processor's nearest cache."""
 
 
-def _one_of(first: Callable[..., Any], *others: Callable[..., Any]) -> Any:
-    """A step `(i, argument)` that calls function number i. numba cannot index a list of them."""
-    this = step(first)
-    if not others:
-        return njit(inline="always")(lambda i, argument: this(argument))
-    later = _one_of(*others)
-    return njit(inline="always")(
-        lambda i, argument: later(i - 1, argument) if i else this(argument)
-    )
+class Regions(NamedTuple):
+    """Regions as they are labelled, and room for what is found in them."""
+
+    values: np.ndarray  # regions × people
+    people: np.ndarray  # its columns, group by group
+    statistics: np.ndarray  # methods × regions
+    counts: np.ndarray  # methods × groups × regions
+    pools: np.ndarray  # regions × the fields of `Pooled`
+
+
+class Relabellings(NamedTuple):
+    """Regions under other labels. Their `statistics[:, places, first_block:]` are filled."""
+
+    ascending: np.ndarray  # regions × people, less each one's `Pooled.middle`
+    people: np.ndarray  # whose each of those values is
+    pools: np.ndarray  # from `Regions`
+    labels: np.ndarray  # blocks × people × lanes
+    statistics: np.ndarray  # methods × regions × blocks × lanes
+    places: np.ndarray
+    first_block: int
+
+
+def _one_of(*functions: Callable[..., Any]) -> Any:
+    """A call `(i, argument)` of function number i. numba cannot index a list of them."""
+    steps = [step(function) for function in dict.fromkeys(functions)]
+
+    @instruction
+    def call(typing: Any, i: Any, argument: Any) -> Any:
+        kinds = {each: typing.resolve_value_type(each) for each in steps}
+        calls = {f: (k, typing.resolve_function_type(k, [argument], {})) for f, k in kinds.items()}
+        returned = calls[steps[0]][1].return_type
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            result = cgutils.alloca_once(builder, context.get_value_type(returned))
+            for number, function in enumerate(functions):
+                with builder.if_then(builder.icmp_signed("==", values[0], values[0].type(number))):
+                    found = context.get_function(*calls[function])(builder, values[1:])
+                    builder.store(found, result)
+            return builder.load(result)
+
+        return returned(i, argument), generate
+
+    return call
 
 
 _term = _one_of(*(formula.term for formula in FORMULAS))
 _statistic = _one_of(*(formula.statistic for formula in FORMULAS))
-
-
-def entry(function: Callable[..., Any]) -> Any:
-    """Compile and cache. numba watches only a function's own file, so its name covers the rest."""
-    sources = b"".join(path.read_bytes() for path in SOURCES)
-    function.__qualname__ += f"_{zlib.crc32(sources):08x}"
-    return njit(error_model="numpy", cache=True, nogil=True)(function)
 
 
 @step
@@ -67,41 +97,37 @@ def _pool(plan: BlockPlan, work: Workspace, middle: Lanes) -> Pooled:
 
     That way a large offset costs no precision.
     """
-    everyone = Group(work.pool, 0, len(work.pool), 1)
-    spread = every(0)
+    everyone = Group(work.pool, 0, plan.people, 1)
+    spread, total, squares = every(0), every(0), every(0)
     for row in range(everyone.size):
-        spread += absolute(load(work.pool, row))
+        value = load(work.pool, row)
+        spread, total, squares = spread + absolute(value), total + value, squares + value * value
     grain = 8 * EPSILON * absolute(middle) + 1e-13 / everyone.size * spread
-    if not plan.needs.pooled:
-        return Pooled(every(0), every(0), every(0), every(0), grain, middle)
-    sort(everyone)
-    return Pooled(
-        quantile(everyone, 0.5),
-        MAD_TO_SD * mad(everyone, work.arms),
-        fence(everyone, plan.fence),
-        fence(flipped(everyone), plan.fence),
-        grain,
-        middle,
-    )
+    median = scale = up = down = every(0)
+    if plan.needs.pooled:
+        sort(everyone)
+        median, scale = quantile(everyone, 0.5), MAD_TO_SD * mad(everyone, work.arms)
+        up, down = fence(everyone, plan.fence), fence(flipped(everyone), plan.fence)
+    return Pooled(median, scale, up, down, grain, middle, total, squares)
 
 
 @step
 def _statistics(plan: BlockPlan, work: Workspace, pooled: Pooled) -> None:
     """Fill `work.terms` and `work.counts` from `work.block`."""
-    groups = len(plan.signs)
-    for row in range(len(work.terms)):
+    groups = plan.groups
+    for row in range(groups * N_FORMULAS):
         store(work.terms, row, -np.inf)
-    scale, squares = describe_groups(plan, work)
+    scale, squares = describe_groups(plan, work, pooled)
     for g in range(1, groups):
         split_squares = every(0)  # the same on both sides
-        for sign in range(plan.signs[g, 0], plan.signs[g, 1] - 1, -2):
+        for sign in range(plan.first_side[g], plan.last_side[g] - 1, -2):
             side, split_squares = side_of(plan, work, pooled, scale, g, sign)
-            for f in range(len(plan.rows)):
+            for f in range(N_FORMULAS):
                 if plan.rows[f] >= 0:
                     offer(work, f * groups + g, sign, _term(f, side))
         squares += split_squares
-    split_sd = sqrt(squares / (len(work.block) - groups))
-    for f in range(len(plan.rows)):
+    split_sd = sqrt(squares / (plan.people - groups))
+    for f in range(N_FORMULAS):
         if plan.rows[f] >= 0:
             row, total = f * groups, every(0)
             for g in range(1, groups):
@@ -109,104 +135,84 @@ def _statistics(plan: BlockPlan, work: Workspace, pooled: Pooled) -> None:
             store(work.terms, row, _statistic(f, Totals(plan, work, row, total, split_sd)))
 
 
-@entry
-def of_regions(
-    plan: BlockPlan,
-    work: Workspace,
-    values: np.ndarray,
-    people: np.ndarray,
-    statistics: np.ndarray,
-    counts: np.ndarray,
-    pools: np.ndarray,
-) -> None:
-    """Fill `statistics` (methods × regions) and `counts` (methods × groups × regions).
-
-    `values` is regions × people, and `people` lists its columns group by group. `pools` gets a
-    column for each region: the fields of its `Pooled`.
-    """
-    groups = len(plan.signs)
-    for first in range(0, len(values), LANES):
-        regions = slice(first, first + LANES)
-        pooled = _pool(plan, work, _sort_in(plan, work, values[regions], people))
-        for i, field in enumerate(pooled):
-            store(work.terms, 0, field)
-            _copy(work.terms[0], pools[i, regions])
-        _statistics(plan, work, pooled)
-        for f, row in enumerate(plan.rows):
-            if row >= 0:
-                _copy(work.terms[f * groups], statistics[row, regions])
-                for g in range(1, groups):
-                    _copy(work.counts[f * groups + g], counts[row, g, regions])
+@kernel(uses=SOURCES)
+def evaluate(plan: BlockPlan, work: Workspace, regions: Regions, again: Relabellings) -> None:
+    """Either may hold no region. Two kernels would each compile every formula."""
+    for first in range(0, len(regions.values), LANES):
+        _as_labelled(bare(plan), bare(work), bare(regions), first, len(regions.values))
+    for block in range(len(again.labels)):
+        for region in range(len(again.ascending)):
+            _relabelled(bare(plan), bare(work), again, block, region)
 
 
 @step
-def _sort_in(plan: BlockPlan, work: Workspace, values: np.ndarray, people: np.ndarray) -> Lanes:
+def _relabelled(
+    plan: BlockPlan, work: Workspace, again: Relabellings, block: int, region: int
+) -> None:
+    own = bare(again.pools[region])
+    median, scale, up, down = every(own[0]), every(own[1]), every(own[2]), every(own[3])
+    grain, middle, total, squares = every(own[4]), every(own[5]), every(own[6]), every(own[7])
+    pooled = Pooled(median, scale, up, down, grain, middle, total, squares)
+    values, people = bare(again.ascending[region]), bare(again.people[region])
+    _deal(plan, work, values, people, bare(again.labels[block]))
+    _statistics(plan, work, pooled)
+    for f in range(N_FORMULAS):
+        if plan.rows[f] >= 0:
+            out = bare(again.statistics[plan.rows[f], again.places[region]])
+            store(out, again.first_block + block, load(work.terms, f * plan.groups))
+
+
+@step
+def _as_labelled(
+    plan: BlockPlan, work: Workspace, regions: Regions, first: int, count: int
+) -> None:
+    """The block of regions from `first` on, of `count` in all."""
+    lanes = min(LANES, count - first)
+    pooled = _pool(plan, work, _sort_in(plan, work, regions, first, lanes))
+    _statistics(plan, work, pooled)
+    for f in range(N_FORMULAS):
+        row = plan.rows[f]
+        for lane in range(lanes if row >= 0 else 0):
+            regions.statistics[row * count + first + lane] = work.terms[
+                f * plan.groups * LANES + lane
+            ]
+            for g in range(1, plan.groups):
+                found = work.counts[(f * plan.groups + g) * LANES + lane]
+                regions.counts[(row * plan.groups + g) * count + first + lane] = found
+    for field in range(len(pooled)):
+        store(work.terms, 0, pooled[field])
+        for lane in range(lanes):
+            regions.pools[(first + lane) * len(pooled) + field] = work.terms[lane]
+
+
+@step
+def _sort_in(plan: BlockPlan, work: Workspace, regions: Regions, first: int, lanes: int) -> Lanes:
     """Fill the block and the pool with some regions, less a typical value, which is returned."""
     block = work.block
     for lane in range(LANES):
-        region = values[min(lane, len(values) - 1)]
-        for row in range(len(block)):
-            block[row, lane] = region[people[row]]
-    for g in range(len(plan.signs)):
+        start = (first + min(lane, lanes - 1)) * plan.people
+        for row in range(plan.people):
+            block[row * LANES + lane] = regions.values[start + regions.people[row]]
+    for g in range(plan.groups):
         sort(group_of(block, plan, g, 1))
     middle = load(block, plan.starts[1] // 2)
-    for row in range(len(block)):
+    for row in range(plan.people):
         store(block, row, load(block, row) - middle)
         store(work.pool, row, load(block, row))
     return middle
 
 
 @step
-def _copy(source: np.ndarray, target: np.ndarray) -> None:
-    for i in range(len(target)):
-        target[i] = source[i]
-
-
-@step
-def _deal(
-    plan: BlockPlan, work: Workspace, values: np.ndarray, people: np.ndarray, labels: np.ndarray
-) -> None:
+def _deal(plan: BlockPlan, work: Workspace, values: Any, people: Any, labels: Table) -> None:
     """Deal one region's ascending values out to their groups, which so come out sorted."""
-    for g in range(len(plan.signs)):
+    for g in range(plan.groups):
         for lane in range(LANES):
-            work.free[g, lane] = plan.starts[g] * LANES + lane
-    for first in range(0, len(values), len(work.cells)):
-        some = people[first : first + len(work.cells)]
-        for g in range(len(plan.signs)):
-            seat(work.cells, labels, some, g, work.free[g])
-        for i in range(len(some)):
-            value = values[np.uintp(first + i)]
+            work.free[g * LANES + lane] = plan.starts[g] * LANES + lane
+    for first in range(0, plan.people, DEALT_AT_ONCE):
+        count = min(DEALT_AT_ONCE, plan.people - first)
+        for g in range(plan.groups):
+            seat(work.cells, labels, people, first, count, g, work.free)
+        for i in range(count):
+            value = values[first + i]
             for lane in range(LANES):
-                work.block.flat[work.cells[i, lane]] = value
-
-
-@entry
-def of_relabellings(
-    plan: BlockPlan,
-    work: Workspace,
-    ascending: np.ndarray,
-    people: np.ndarray,
-    pools: np.ndarray,
-    labels: np.ndarray,
-    statistics: np.ndarray,
-    places: np.ndarray,
-    first_block: int,
-) -> None:
-    """Fill `statistics[:, places, first_block:]` (methods × regions × blocks × lanes).
-
-    `pools` is from `of_regions`, `ascending` is regions × people less their `middle`, `people` says
-    whose each value is, and `labels` is blocks × people × lanes.
-    """
-    groups = len(plan.signs)
-    for region in range(len(ascending)):
-        median, scale, up, down, grain, middle = pools[:, region]
-        pooled = Pooled(
-            every(median), every(scale), every(up), every(down), every(grain), every(middle)
-        )
-        for b in range(len(labels)):
-            _deal(plan, work, ascending[region], people[region], labels[b])
-            _statistics(plan, work, pooled)
-            for f, row in enumerate(plan.rows):
-                if row >= 0:
-                    statistic = load(work.terms, f * groups)
-                    store(statistics[row, places[region]], first_block + b, statistic)
+                work.block[work.cells[i * LANES + lane]] = value

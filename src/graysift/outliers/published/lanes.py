@@ -12,16 +12,14 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_jitable, register_model
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from graysift.compiling import instruction
 
 LANES = 32
 
 Lanes = Any  # In annotations: one float64 a lane.
-instruction: Callable[..., Any] = intrinsic  # Its callers leave out the first argument.
-
-# A kernel's steps allocate nothing, so they can do without numba's reference counting. So a step
-# may return an array, even inside a tuple, only to another step.
-step = register_jitable(error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
+Table = Any  # Rows × `LANES`, which a kernel has made `bare`.
 
 _NUMBERS = ir.VectorType(ir.DoubleType(), LANES)
 _TRUTHS = ir.VectorType(ir.IntType(1), LANES)
@@ -81,65 +79,69 @@ def _llvm(name: str) -> Callable[..., Any]:
     return emit
 
 
-def _fused(name: str) -> Any:
+def _fused(name: str) -> Callable[..., Any]:
     """Arithmetic that the processor may fuse into a multiply-add."""
-    return _binary(lambda builder, a, b: getattr(builder, name)(a, b, flags=("contract",)))
+    return lambda builder, a, b: getattr(builder, name)(a, b, flags=("contract",))
 
 
-def _comparison(symbol: str) -> Any:
-    return _binary(lambda builder, a, b: builder.fcmp_ordered(symbol, a, b), _truths)
+def _comparison(symbol: str) -> Callable[..., Any]:
+    return lambda builder, a, b: builder.fcmp_ordered(symbol, a, b)
 
 
 def _choice(symbol: str) -> Any:
     return _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(symbol, a, b), a, b))
 
 
-def _any(builder: Any, truths: Any) -> Any:
+def _compared_with(symbol: str, mask: int) -> Callable[..., Any]:
     bits = ir.IntType(LANES)
-    return builder.icmp_unsigned("!=", builder.bitcast(truths, bits), bits(0))
+    return lambda builder, a: builder.icmp_unsigned(symbol, builder.bitcast(a, bits), bits(mask))
 
 
-def _highest(builder: Any, counts: Any) -> Any:
-    kind = ir.FunctionType(_INDEX, [_INDICES])
-    name = f"llvm.vector.reduce.smax.v{LANES}i32"
-    function = cgutils.get_or_insert_function(builder.module, kind, name)
-    return builder.sext(builder.call(function, [builder.fptosi(counts, _INDICES)]), cgutils.intp_t)
+def _extreme(which: str) -> Callable[..., Any]:
+    """Of whole numbers, across the lanes."""
+
+    def emit(builder: Any, counts: Any) -> Any:
+        kind, name = ir.FunctionType(_INDEX, [_INDICES]), f"llvm.vector.reduce.s{which}.v{LANES}i32"
+        function = cgutils.get_or_insert_function(builder.module, kind, name)
+        found = builder.call(function, [builder.fptosi(counts, _INDICES)])
+        return builder.sext(found, cgutils.intp_t)
+
+    return emit
 
 
 every = _unary(lambda builder, a: a)
 absolute, ceil, floor, sqrt = (_unary(_llvm(name)) for name in ("fabs", "ceil", "floor", "sqrt"))
 maximum, minimum = _choice(">"), _choice("<")
-highest = _unary(_highest, types.intp)
-anywhere = _unary(_any, types.boolean)
+highest, lowest = _unary(_extreme("max"), types.intp), _unary(_extreme("min"), types.intp)
+anywhere = _unary(_compared_with("!=", 0), types.boolean)
+everywhere = _unary(_compared_with("==", -1), types.boolean)
 where = instruction(lambda _, test, a, b: (_numbers(test, a, b), _lanewise(ir.IRBuilder.select)))
 
 
-def _define(instruction: Any, *operators: Any) -> None:
-    def implement(a: Any, b: Any) -> Any:
-        if isinstance(a, _LanesType) or isinstance(b, _LanesType):
-            return compiled
-        return None
+def _define(emit: Callable[..., Any], result: Any, *operators: Any) -> None:
+    """Give Python's `operators` a meaning where either operand has lanes."""
 
-    def compiled(a: Any, b: Any) -> Any:
-        return instruction(a, b)
+    def typer(a, b):  # type: ignore[no-untyped-def]
+        return result if _numbers in (a, b) else None
 
     for each in operators:
-        overload(each, jit_options={"forceinline": True})(implement)
+        type_callable(each)(lambda _: typer)
+        for kinds in (_LanesType,) * 2, (_LanesType, types.Number), (types.Number, _LanesType):
+            lower_builtin(each, *kinds)(_lanewise(emit))
 
 
-_define(_fused("fadd"), operator.add, operator.iadd)
-_define(_fused("fsub"), operator.sub, operator.isub)
-_define(_fused("fmul"), operator.mul)
-_define(_binary(ir.IRBuilder.fdiv), operator.truediv)
-_define(_comparison(">"), operator.gt)
-_define(_comparison("<"), operator.lt)
-_define(_comparison("=="), operator.eq)
+_define(_fused("fadd"), _numbers, operator.add, operator.iadd)
+_define(_fused("fsub"), _numbers, operator.sub, operator.isub)
+_define(_fused("fmul"), _numbers, operator.mul)
+_define(ir.IRBuilder.fdiv, _numbers, operator.truediv)
+_define(_comparison(">"), _truths, operator.gt)
+_define(_comparison("<"), _truths, operator.lt)
+_define(_comparison("=="), _truths, operator.eq)
 
 
 def _row_address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, values[0]).data
     row = context.cast(builder, values[1], signature.args[1], types.intp)
-    return builder.gep(builder.bitcast(data, _NUMBERS.as_pointer()), [row])
+    return builder.gep(builder.bitcast(values[0], _NUMBERS.as_pointer()), [row])
 
 
 def _flat_index(builder: Any, rows: Any) -> Any:
@@ -148,7 +150,7 @@ def _flat_index(builder: Any, rows: Any) -> Any:
 
 @instruction
 def load(_: Any, table: Any, row: Any) -> Any:
-    """`table[row]`, of a contiguous float64 table with `LANES` columns."""
+    """`table[row]`, of a float64 `Table`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_row_address(context, builder, signature, values), align=8)
@@ -172,12 +174,11 @@ def gather(_: Any, table: Any, rows: Any) -> Any:
     """`table[rows[lane], lane]` for each lane."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data = context.make_array(table)(context, builder, values[0]).data
         cells = _flat_index(builder, builder.fptosi(values[1], _INDICES))
         result = _NUMBERS(None)
         for lane in map(_INDEX, range(LANES)):
             cell = builder.gep(
-                data, [builder.zext(builder.extract_element(cells, lane), cgutils.intp_t)]
+                values[0], [builder.zext(builder.extract_element(cells, lane), cgutils.intp_t)]
             )
             result = builder.insert_element(result, builder.load(cell), lane)
         return result
@@ -186,33 +187,33 @@ def gather(_: Any, table: Any, rows: Any) -> Any:
 
 
 @instruction
-def seat(_: Any, cells: Any, labels: Any, people: Any, group: Any, free: Any) -> Any:
-    """Give the members of `group`, in the order of `people`, the next free rows.
+def seat(
+    _: Any, cells: Any, labels: Any, people: Any, first: Any, count: Any, group: Any, free: Any
+) -> Any:
+    """Give the members of `group`, among `count` `people` from `first` on, the next free rows.
 
-    Where `labels[people[i], lane] == group`, `cells[i, lane]` becomes the flat index `free[lane]`,
-    which moves a row down. `labels` is uint8 and the others uint32, all with `LANES` columns.
+    Where `labels[people[first + i], lane] == group`, `cells[i, lane]` becomes the flat index
+    `free[group, lane]`, which moves a row down. `labels` is uint8 and the other tables uint32.
     """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        cells, labels, people = (
-            context.make_array(signature.args[i])(context, builder, values[i]) for i in range(3)
-        )
+        cells, labels, people, first, count, group, kept = values
+        people = builder.gep(people, [first])
+        is_first = cgutils.is_null(builder, group)  # It may fill every lane, which is quicker.
         small = ir.VectorType(ir.IntType(8), LANES)
-        group = _repeated(builder, builder.trunc(values[3], small.element))
-        kept = context.make_array(signature.args[4])(context, builder, values[4]).data
-        kept = builder.bitcast(kept, _INDICES.as_pointer())
+        kept = builder.gep(builder.bitcast(kept, _INDICES.as_pointer()), [group])
+        group = _repeated(builder, builder.trunc(group, small.element))
         free = cgutils.alloca_once_value(builder, builder.load(kept, align=4))
-        with cgutils.for_range(builder, people.nitems) as loop:
-            person = builder.zext(
-                builder.load(builder.gep(people.data, [loop.index])), cgutils.intp_t
-            )
-            label = builder.gep(builder.bitcast(labels.data, small.as_pointer()), [person])
+        with cgutils.for_range(builder, count) as loop:
+            person = builder.zext(builder.load(builder.gep(people, [loop.index])), cgutils.intp_t)
+            label = builder.gep(builder.bitcast(labels, small.as_pointer()), [person])
             member = builder.icmp_unsigned("==", builder.load(label, align=1), group)
-            cell = builder.gep(builder.bitcast(cells.data, _INDICES.as_pointer()), [loop.index])
+            cell = builder.gep(builder.bitcast(cells, _INDICES.as_pointer()), [loop.index])
             here = builder.load(free)
-            builder.store(builder.select(member, here, builder.load(cell, align=4)), cell, align=4)
+            others = builder.select(is_first, here, builder.load(cell, align=4))
+            builder.store(builder.select(member, here, others), cell, align=4)
             below = builder.add(here, _INDICES([LANES] * LANES))
             builder.store(builder.select(member, below, here), free)
         builder.store(builder.load(free), kept, align=4)
 
-    return types.void(cells, labels, people, types.int64, free), generate
+    return types.void(cells, labels, people, *[types.int64] * 3, free), generate

@@ -9,19 +9,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graysift.compiling import step
 from graysift.outliers.published.lanes import (
     Lanes,
+    Table,
     absolute,
     anywhere,
     ceil,
     every,
+    everywhere,
     floor,
     gather,
     highest,
     load,
+    lowest,
     maximum,
     minimum,
-    step,
     store,
     where,
 )
@@ -30,7 +33,7 @@ from graysift.outliers.published.lanes import (
 class Group(NamedTuple):
     """Rows of a block. With sign -1, it shows its values negated."""
 
-    block: np.ndarray
+    block: Table
     start: int
     size: int
     sign: int
@@ -94,12 +97,16 @@ def fence(y: Group, iqrs: float) -> Lanes:
 
 @step
 def count_above(y: Group, limit: Lanes) -> Lanes:
-    count = every(0)
-    for k in range(y.size):
+    """Stride down while every lane is above its limit, and then step until none is."""
+    passed, stride = 0, 4 + (y.size >> 6)
+    while passed + stride <= y.size and everywhere(largest(y, passed + stride - 1) > limit):
+        passed += stride
+    count = every(passed)
+    for k in range(passed, y.size):
         above = largest(y, k) > limit
         if not anywhere(above):
             break
-        count += where(above, 1, 0)
+        count = where(above, count + 1, count)
     return count
 
 
@@ -110,12 +117,15 @@ def top_moments(y: Group, count: Lanes) -> tuple[Lanes, Lanes]:
     Measuring from one of those values avoids cancellation, and gives exactly 0 if all are equal.
     """
     anchor = largest(y, 0)
-    total, squares, taken = every(0), every(0), every(0)
-    for k in range(highest(count)):
-        distance = where(taken < count, largest(y, k) - anchor, 0)
+    total, squares, in_all = every(0), every(0), lowest(count)
+    for k in range(in_all):
+        distance = largest(y, k) - anchor
         total += distance
         squares += distance * distance
-        taken += 1
+    for k in range(in_all, highest(count)):
+        distance = where(count > k, largest(y, k) - anchor, 0)
+        total += distance
+        squares += distance * distance
     mean = total / maximum(count, 1)
     return anchor + mean, squares - total * mean
 
@@ -128,7 +138,7 @@ CENTRE, INSIDE, OUTSIDE, CURSOR, LEFT, HEAD = range(ARM_ROWS)
 
 
 @step
-def set_arms(arms: np.ndarray, index: int, y: Group, count: Lanes, guess: Lanes) -> None:
+def set_arms(arms: Table, index: int, y: Group, count: Lanes, guess: Lanes) -> None:
     """Make the top `count` of y the set number `index` of `median_deviation`.
 
     Each arm notes how many of its values lie within `guess` of the median, how many do not, and
@@ -136,10 +146,10 @@ def set_arms(arms: np.ndarray, index: int, y: Group, count: Lanes, guess: Lanes)
     """
     skipped = y.size - count
     skipped_below, skipped_above = (skipped, every(0)) if y.sign > 0 else (every(0), skipped)
-    lowest, below = y.start + skipped_below, floor(count * 0.5)
-    middle = minimum(lowest + below, y.start + y.size - 1)
+    bottom, below = y.start + skipped_below, floor(count * 0.5)
+    middle = minimum(bottom + below, y.start + y.size - 1)
     median = 0.5 * (
-        gather(y.block, middle) + gather(y.block, maximum(lowest + (count - below) - 1, 0))
+        gather(y.block, middle) + gather(y.block, maximum(bottom + (count - below) - 1, 0))
     )
 
     rising = Group(y.block, y.start, y.size, 1)
@@ -151,21 +161,21 @@ def set_arms(arms: np.ndarray, index: int, y: Group, count: Lanes, guess: Lanes)
     store(arms, up + CENTRE, median)
     store(arms, up + INSIDE, count - below - far_above)
     store(arms, up + OUTSIDE, far_above)
-    store(arms, up + CURSOR, lowest + count - far_above)
+    store(arms, up + CURSOR, bottom + count - far_above)
     store(arms, down + CENTRE, median)
     store(arms, down + INSIDE, below - far_below)
     store(arms, down + OUTSIDE, far_below)
-    store(arms, down + CURSOR, lowest + far_below - 1)
+    store(arms, down + CURSOR, bottom + far_below - 1)
 
 
 @step
-def _deviation(block: np.ndarray, row: Lanes, centre: Lanes, left: Lanes, way: Lanes) -> Lanes:
+def _deviation(block: Table, row: Lanes, centre: Lanes, left: Lanes, way: Lanes) -> Lanes:
     """The deviation in `row`, negated if `way` is inwards; infinite if the arm has none `left`."""
     return where(left > 0, way * absolute(gather(block, where(left > 0, row, 0)) - centre), np.inf)
 
 
 @step
-def _set_out(block: np.ndarray, arms: np.ndarray, n_arms: int, way: Lanes) -> Lanes:
+def _set_out(block: Table, arms: Table, n_arms: int, way: Lanes) -> Lanes:
     """Point the cursors outwards (1) or inwards (-1). Returns the largest deviation inside."""
     innermost = every(np.inf)
     for arm in range(n_arms):
@@ -182,7 +192,7 @@ def _set_out(block: np.ndarray, arms: np.ndarray, n_arms: int, way: Lanes) -> La
 
 
 @step
-def _next_deviation(block: np.ndarray, arms: np.ndarray, n_arms: int, way: Lanes) -> Lanes:
+def _next_deviation(block: Table, arms: Table, n_arms: int, way: Lanes) -> Lanes:
     """One step of merging the arms: take the nearest head, and move that arm's cursor on."""
     head, chosen, cursor, left, centre = every(np.inf), every(0), every(0), every(0), every(0)
     for arm in range(n_arms):
@@ -203,7 +213,7 @@ def _next_deviation(block: np.ndarray, arms: np.ndarray, n_arms: int, way: Lanes
 
 
 @step
-def median_deviation(block: np.ndarray, arms: np.ndarray, n_sets: int) -> Lanes:
+def median_deviation(block: Table, arms: Table, n_sets: int) -> Lanes:
     """The median of the pooled absolute deviations, each value from its own set's median.
 
     Merge the arms from the guess, outwards or inwards, as far as the middle two. The guess decides
@@ -223,7 +233,7 @@ def median_deviation(block: np.ndarray, arms: np.ndarray, n_sets: int) -> Lanes:
 
 
 @step
-def mad(y: Group, arms: np.ndarray) -> Lanes:
+def mad(y: Group, arms: Table) -> Lanes:
     """The median absolute deviation, unscaled."""
     set_arms(arms, 0, y, every(y.size), half_iqr(y))
     return median_deviation(y.block, arms, 1)

@@ -1,0 +1,129 @@
+"""How the kernels are compiled, and telling the user what the first ranking is waiting for.
+
+A *kernel* is called from Python, and is made of *steps*. Neither allocates: the caller gives each
+kernel its arrays, which spares compiling NumPy's constructors and numba's reference counting. So a
+step may return an array, even inside a tuple, only to another step.
+"""
+
+import math
+import sys
+import zlib
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from functools import cache, partial
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numba import njit, types
+from numba.core import event
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic, register_jitable
+
+
+class _LinkOnly(JITCodeLibrary):
+    """Left to itself, numba optimises each step and makes machine code of it, and then does so
+    again within every step that calls it. Only a kernel needs either."""
+
+    codegen = SimpleNamespace(set_env=lambda name, env: None)  # There is no code to point it at.
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _StepCompiler(Compiler):
+    def __init__(self, typing: Any, target: Any, library: Any, *rest: Any) -> None:
+        super().__init__(typing, target, _LinkOnly(target.codegen(), "step"), *rest)
+
+
+_NAMED_TUPLE: Any = types.BaseNamedTuple
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+step = register_jitable(pipeline_class=_StepCompiler, **_OPTIONS)
+instruction: Callable[..., Any] = intrinsic  # Its callers leave out the first argument.
+
+
+def kernel(
+    function: Callable[..., Any] | None = None, uses: Sequence[Path] = (), **options: Any
+) -> Any:
+    """Compile and cache. numba watches only the function's own file, so its name covers this one,
+    and any others whose steps it `uses`."""
+    if function is None:
+        return partial(kernel, uses=uses, **options)
+    function.__qualname__ += f"_{_checksum(Path(__file__), *uses):08x}"
+    return njit(cache=True, nogil=True, **_OPTIONS, **options)(function)
+
+
+def load_numba() -> None:
+    """Do now the imports that numba puts off until the first kernel is called."""
+    cpu_target.target_context.refresh()
+
+
+@cache
+def _checksum(*paths: Path) -> int:
+    return zlib.crc32(b"".join(path.read_bytes() for path in paths))
+
+
+@instruction
+def bare(typing: Any, value: Any) -> Any:
+    """A contiguous array as a flat pointer, or a named tuple with its arrays so replaced.
+
+    An array is nine numbers to numba, and handing them from step to step is slow to compile.
+    """
+
+    def kind_of(kind: Any) -> Any:
+        if isinstance(kind, _NAMED_TUPLE):
+            return types.BaseTuple.from_types(list(map(kind_of, kind)), kind.instance_class)
+        if isinstance(kind, types.Array):
+            assert kind.layout == "C"
+            return types.CPointer(kind.dtype)
+        return kind
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def convert(kind: Any, value: Any) -> Any:
+            if isinstance(kind, _NAMED_TUPLE):
+                fields = [convert(k, builder.extract_value(value, i)) for i, k in enumerate(kind)]
+                return context.make_tuple(builder, kind_of(kind), fields)
+            is_array = isinstance(kind, types.Array)
+            return context.make_array(kind)(context, builder, value).data if is_array else value
+
+        return convert(signature.args[0], values[0])
+
+    return kind_of(value)(value), generate
+
+
+def aligned(shape: tuple[int, ...], dtype: type = np.float64) -> np.ndarray:
+    """An unfilled array that starts on a cache line, so that no vector straddles two."""
+    size = math.prod(shape)
+    spare: np.ndarray = np.empty(size + 64, dtype)
+    skip = -spare.ctypes.data % 64 // spare.itemsize
+    return spare[skip : skip + size].reshape(shape)
+
+
+class _Notice(event.Listener):
+    given = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.given and started.data["dispatcher"].__module__.startswith("graysift"):
+            self.given = True
+            print(
+                "graysift is compiling its statistics for this processor. That takes about five "
+                "seconds, and is done once.",
+                file=sys.stderr,
+            )
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+_NOTICE = _Notice()
+
+
+def announcing_compilation() -> AbstractContextManager[None]:
+    """Within this, say so once if a kernel is not in numba's cache."""
+    return event.install_listener("numba:compile", _NOTICE)
