@@ -27,7 +27,7 @@ rule find_patterns:
     wildcard_constraints:
         comparison=names_of("patterns"),
     # In a small cohort little of the search is shared out, and a held core would stand idle.
-    threads: min(8, 1 + session.outline["people"] // 3000)
+    threads: session.share_of_cores(1 if session.outline["people"] > 3000 else 2)
     resources:
         mem_mb=scaled(1000, 40),
         runtime=scaled(30, 5),

@@ -25,7 +25,7 @@ rule rank_regions:
         out("logs/rank/{comparison}.log"),
     wildcard_constraints:
         comparison=names_of("rank"),
-    threads: 8
+    threads: session.share_of_cores(1)
     resources:
         mem_mb=scaled(1000, 25),
         runtime=scaled(30, 5),

@@ -19,6 +19,7 @@ from snakemake.utils import update_config
 
 from graysift.bundled import DEMO_CONFIG
 from graysift.errors import InputError, plain_errors
+from graysift.pipeline import crew, hand_over
 from graysift.pipeline.ledger import Ledger
 from graysift.pipeline.orders import issued
 from graysift.pipeline.plan import TARGETS, Plan
@@ -26,6 +27,7 @@ from graysift.pipeline.summary import refusals, summary
 from graysift.stages.demo import write_checkout_demo
 from graysift.study.study import Study
 
+MOST_THREADS = 8
 _WILDCARDS = {
     "batch": ("extract",),
     "grouping": ("trajectories", "column_groups"),
@@ -59,6 +61,10 @@ class Session:
     def __init__(self, config: dict[str, Any], workflow: Any) -> None:
         # Else the collector walks Snakemake's own modules again and again, and once more at exit.
         gc.freeze()
+        if workflow.is_main_process:
+            crew.start()  # First, so that its imports go on beside the planning.
+        else:
+            os.environ.pop(hand_over.ADDRESS, None)  # A cluster's job must stay where it was put.
         with plain_errors():
             study = find_study(config, workflow.configfiles, workflow.config_settings.config)
             self.ledger = Ledger(study.output)
@@ -71,11 +77,12 @@ class Session:
             write_checkout_demo(study)
             self._plan = Plan(study) if workflow.is_main_process else None
         self.outline = self._plan.outline() if self._plan else self.ledger.read("outline")
+        self._cores = workflow.resource_settings.cores or sys.maxsize
         self._declared: set[str] = set()
         # Asking for a result of a job that is gone must move it aside, not pass for up to date.
         gone = [r for job, r in self.ledger.records().items() if job not in self.outline["jobs"]]
         self._beside = {name: "config.resolved.yaml" for record in gone for name in record.files}
-        worker = shlex.join([sys.executable, "-P", "-m", "graysift.pipeline.worker"])
+        worker = shlex.join([sys.executable, "-I", "-S", hand_over.__file__])
         self.command = worker.replace("{", "{{").replace("}", "}}") + " {input.order:q} {threads}"
 
     def names(self, *stages: str) -> list[str]:
@@ -112,6 +119,11 @@ class Session:
         """A resource that grows with the cohort, and again with each retry."""
         need = base + per_thousand_people * self.outline["people"] / 1000
         return lambda wildcards, attempt: round(need * attempt)
+
+    def share_of_cores(self, jobs_a_comparison: int) -> int:
+        """Threads for a comparison's job. Jobs side by side keep cores busier than threads do."""
+        jobs = jobs_a_comparison * max(1, len(self.outline["groupings"]))
+        return max(1, min(MOST_THREADS, self._cores // jobs))
 
     def issue_orders(self) -> None:
         """Call this after the last rule. The output folder is held until the process ends."""

@@ -95,24 +95,38 @@ def _worded(fault: Exception, output: Path) -> str:
     return str(fault) if isinstance(fault, InputError) else traceback.format_exc()
 
 
-def main(order: str, threads: str) -> str | None:
+def prepare() -> None:
+    """Once in a process, before any numerical library is imported."""
     # Stages share out fixed pieces of work themselves, so that no result depends on the cores.
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
-    # Most of a short job is imports, whose objects the collector would walk again and again.
+    # Imports make a great many objects, which the collector would walk again and again.
     gc.set_threshold(100_000)
+
+
+def main(order: str, threads: str) -> int:
+    """Returns the exit status."""
     path = Path(order).absolute()
     ledger, job_id = Ledger(path.parents[3]), f"{path.parent.name}/{path.stem}"
     # A job can outlive a Snakemake that was killed; its successor waits for it. Progress goes to
     # stdout, since `graysift run` hides stderr, where Snakemake writes.
-    with (
-        plain_errors(),
-        hold(ledger.place("locks", job_id), wait=True),
-        redirect_stderr(sys.stdout),
-    ):
-        error = run(ledger, job_id, min(int(threads), os.cpu_count() or 1))
-    gc.freeze()
-    return error
+    try:
+        with (
+            plain_errors(),
+            hold(ledger.place("locks", job_id), wait=True),
+            redirect_stderr(sys.stdout),
+        ):
+            error = run(ledger, job_id, min(int(threads), os.cpu_count() or 1))
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except Exception:
+        error = traceback.format_exc()
+    if error:
+        print(error, file=sys.stderr, flush=True)
+    return int(bool(error))
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    prepare()
+    status = main(*sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

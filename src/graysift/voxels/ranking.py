@@ -12,13 +12,13 @@ import pandas as pd
 from nibabel.nifti1 import Nifti1Image
 from threadpoolctl import threadpool_limits
 
+from graysift.compiling import announcing_compilation
 from graysift.display import Summarised, Summary
 from graysift.errors import InputError
 from graysift.imaging.reading import read_header
 from graysift.imaging.sources import BUILTIN, MapSettings
 from graysift.imaging.volumes import Atlases, Paths, atlas_sources, check_maps
 from graysift.outliers.comparison import AsGiven, Comparison
-from graysift.outliers.compiling import announcing_compilation
 from graysift.outliers.inference.evidence import thread_pool
 from graysift.outliers.inference.permutations import Permutations
 from graysift.outliers.inference.retest import unflagged
