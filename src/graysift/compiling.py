@@ -5,11 +5,13 @@ kernel its arrays, which spares compiling NumPy's constructors and numba's refer
 step may return an array, even inside a tuple, only to another step.
 """
 
+import fcntl
 import math
+import os
 import sys
 import zlib
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -56,7 +58,19 @@ def kernel(
     if function is None:
         return partial(kernel, uses=uses, **options)
     function.__qualname__ += f"_{_checksum(Path(__file__), *uses):08x}"
-    return njit(cache=True, nogil=True, **_OPTIONS, **options)(function)
+    compiled = njit(cache=True, nogil=True, **_OPTIONS, **options)(function)
+    compiled.compile = _in_turn(compiled.stats.cache_path)(compiled.compile)
+    return compiled
+
+
+@contextmanager
+def _in_turn(cache_folder: str) -> Iterator[None]:
+    """Of jobs that start together, one compiles, and the others wait and load what it made."""
+    with ExitStack() as held:
+        with suppress(OSError):  # Where there are no locks, each compiles for itself.
+            held.callback(os.close, folder := os.open(cache_folder, os.O_RDONLY))
+            fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
 
 
 def load_numba() -> None:

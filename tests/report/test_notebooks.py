@@ -11,7 +11,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
 from graysift import InputError, rank_regions
-from graysift.report.figure import text_width, wrapped
+from graysift.report.lettering import text_width, wrapped
 from graysift.report.palette import REFERENCE, group_colours
 
 GROUPS = ["Healthy controls", "<b>MCI</b> & $x^$", "Mild or moderate dementia", "W" * 70]

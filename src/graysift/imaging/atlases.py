@@ -5,17 +5,19 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
 from nibabel.nifti1 import Nifti1Image
 
 from graysift import limits
+from graysift.digests import file_digest
 from graysift.errors import InputError, some
 from graysift.imaging.labels import Label, read_labels, twin_key
 from graysift.imaging.parcels import Parcel, parcels_of
 from graysift.imaging.reading import Grid, ImageError, read_header, read_image
-from graysift.imaging.sources import AtlasSource
+from graysift.imaging.sources import AtlasSource, files_of
 
 # A midline structure's centre can lie this far on the other side.
 MIDLINE_MARGIN_MM = 3.0
@@ -56,19 +58,21 @@ class Atlas:
         volume = values.reshape(self.grid.shape, order="F")
         return np.array([np.sum(volume[*p.voxels] * p.weights, dtype=float) for p in self.parcels])
 
+    @cached_property
     def winners(self) -> np.ndarray:
         """For each voxel, the position of its likeliest region, or -1.
 
         As in FSL's summary images, a voxel under 25% of a region's peak is not in it.
         """
-        winner = np.full(self.grid.shape, -1, np.int16, order="F")
-        best = np.zeros(self.grid.shape, np.float32, order="F")
+        nx, ny, nz = self.grid.shape
+        winner, best = np.full(nx * ny * nz, -1, np.int16), np.zeros(nx * ny * nz, np.float32)
         for position, parcel in enumerate(self.parcels):
-            voxels, weights = parcel.voxels, parcel.weights
-            wins = (weights > best[*voxels]) & (weights >= 0.25 * weights.max())
-            winner[*voxels[:, wins]] = position
-            best[*voxels[:, wins]] = weights[wins]
-        return winner
+            (x, y, z), weights = parcel.voxels, parcel.weights
+            flat = (x + nx * (y + ny * z)).astype(np.intp)
+            wins = (weights > best[flat]) & (weights >= 0.25 * weights.max())
+            flat = flat[wins]
+            winner[flat], best[flat] = position, weights[wins]
+        return winner.reshape(self.grid.shape, order="F")
 
 
 def load_atlas(source: AtlasSource) -> Atlas:
@@ -76,7 +80,8 @@ def load_atlas(source: AtlasSource) -> Atlas:
     if source.image is None:
         raise InputError(f"Atlas `{source.name}` has no `image` that everyone shares.")
     labels = load_labels(source)
-    atlas = _named_atlas(source.name, source.image, labels)
+    content = *map(file_digest, files_of(source.image)), repr(labels)
+    atlas = _shared_atlas(source, source.image, content)
     _check_sides(atlas.regions, source.image)
     for flag in read_header(source.image, volumes=None).flags:
         warnings.warn(f"{source.image}: {flag.text}.", stacklevel=2)
@@ -85,6 +90,12 @@ def load_atlas(source: AtlasSource) -> Atlas:
         atlas = _split_hemispheres(atlas)
     _check_names(atlas.regions, source.image)
     return atlas
+
+
+@lru_cache(maxsize=6)
+def _shared_atlas(source: AtlasSource, image: Path, _content: object) -> Atlas:
+    """Most stages read the atlases, and one process may do several stages."""
+    return _named_atlas(source.name, image, load_labels(source))
 
 
 def load_own_atlas(name: str, path: Path, labels: dict[int, Label] | None) -> Atlas:
@@ -122,7 +133,7 @@ def paint(source: AtlasSource, values: Mapping[str, float]) -> Nifti1Image:
     """
     atlas = load_atlas(source)
     colours = np.array([*(values.get(r.full_name, np.nan) for r in atlas.regions), 0], np.float32)
-    winners = atlas.winners()
+    winners = atlas.winners
     colours[np.isnan(colours)] = 0
     image = Nifti1Image(colours[winners], atlas.grid.affine)
     image.header.set_xyzt_units("mm")
@@ -230,6 +241,7 @@ def _warn_of_empty_regions(source: AtlasSource, atlas: Atlas) -> None:
         )
 
 
+@lru_cache(maxsize=6)
 def _split_hemispheres(atlas: Atlas) -> Atlas:
     halves = [
         half

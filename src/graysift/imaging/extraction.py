@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from graysift.imaging.atlases import Atlas, Region, load_atlas, load_labels, loa
 from graysift.imaging.causes import Findings, Note
 from graysift.imaging.measurements import SCAN, Measurements
 from graysift.imaging.placement import Deformation, Deformed, Placement, place_by_affine
-from graysift.imaging.reading import Grid, ImageError
+from graysift.imaging.reading import Grid, ImageError, Voxels
 from graysift.imaging.sources import AtlasSource, MapSettings, Scan, name_problem
 from graysift.imaging.template import load_template
 from graysift.imaging.tissue import TissueMap, read_tissue
@@ -49,6 +49,12 @@ def _reading(role: str) -> Iterator[None]:
         raise ScanError(error.name, f"{role}: {error.cause}") from None
 
 
+@lru_cache(maxsize=2)
+def _placed(atlas: Atlas, grid: tuple[tuple[int, ...], bytes]) -> Placement:
+    """Kept for the process's next batch."""
+    return place_by_affine(atlas, Grid(grid[0], np.frombuffer(grid[1]).reshape(4, 4)))
+
+
 class _Geometry:
     """Where the atlases and the template lie on one grid. Each is worked out on first use."""
 
@@ -61,7 +67,7 @@ class _Geometry:
             self._placements[atlas] = (
                 Deformed(atlas, self.grid, self.deformation)
                 if self.deformation
-                else place_by_affine(atlas, self.grid)
+                else _placed(atlas, self.grid.key)
             )
         return self._placements[atlas]
 
@@ -69,11 +75,11 @@ class _Geometry:
     def _template_voxels(self) -> np.ndarray:
         return self.grid.voxel_at(load_template().mm)
 
-    def sample(self, values: np.ndarray) -> np.ndarray:
+    def sample(self, voxels: Voxels) -> np.ndarray:
         """The map at the template's points; NaN beyond the field of view."""
         if self.deformation:
-            return self.deformation.sample(values)
-        return np.where(self._template_voxels >= 0, values[self._template_voxels], np.nan)
+            return self.deformation.sample(voxels.at())
+        return np.where(self._template_voxels >= 0, voxels.at(self._template_voxels), np.nan)
 
     def native_fingerprint(self, values: np.ndarray) -> np.ndarray:
         """The map at fixed points about the middle of the field of view."""
@@ -147,7 +153,7 @@ class _Batch:
             record["fingerprint"] = _for_float16(geometry.native_fingerprint(gm.values))
         for layer in layers:
             if layer.is_own and not findings.problems:
-                fills = layer.placement.sums(gm.values) * gm.grid.voxel_ml / layer.sizes_ml
+                fills = layer.placement.sums(gm.voxels) * gm.grid.voxel_ml / layer.sizes_ml
                 inspection.judge_own_atlas(gm, layer.atlas, fills, findings)
         for column, role, path in (("wm_ml", "white-matter", scan.wm), ("csf_ml", "CSF", scan.csf)):
             if path is not None:
@@ -189,7 +195,7 @@ class _Batch:
         return _Layer(atlas, place_by_affine(atlas, geometry.grid), is_own=True)
 
 
-Sampler = Callable[[np.ndarray], np.ndarray]
+Sampler = Callable[[Voxels], np.ndarray]
 
 
 def _blank_missing(
@@ -202,7 +208,7 @@ def _blank_missing(
     """Set to NaN the regions that the field of view or a hole of NaN cuts into."""
     holes = inspection.solid_holes(gm)
     holes_are_gaps = holes is not None and (
-        not sample or inspection.covers_gray_matter(sample(holes))
+        not sample or inspection.covers_gray_matter(sample(Voxels(holes)))
     )
     out_of_view = in_holes = 0
     for volumes, layer in zip(volumes_ml, layers, strict=True):
@@ -210,7 +216,7 @@ def _blank_missing(
         volumes[cut] = np.nan
         out_of_view += cut.sum()
         if holes is not None:
-            holes_ml = layer.placement.sums(holes) * gm.grid.voxel_ml
+            holes_ml = layer.placement.sums(Voxels(holes)) * gm.grid.voxel_ml
             holed = holes_ml > inspection.MOST_MISSING * layer.sizes_ml
             volumes[holed & holes_are_gaps] = np.nan
             in_holes += holed.sum()
@@ -236,7 +242,7 @@ def _inspect(
     filled = gm.some_filled()
     record["binary"], record["rounding"] = inspection.is_binary(filled), gm.rounding
     if sample:
-        template, values = load_template(), sample(gm.values)
+        template, values = load_template(), sample(gm.voxels)
         record["template_r"] = template.correlation(values)
         gray = template.where_gray(values)
         record["gm_level"] = gray.sum(dtype=float) / max(len(gray), 1)

@@ -5,34 +5,29 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from graysift.imaging.atlases import Atlas
-from graysift.imaging.reading import Grid
+from graysift.imaging.reading import Grid, Voxels
+from graysift.imaging.summing import BLOCK, weighted
 
 # Headers hold float32, so grids that are meant to line up miss by up to this many voxels.
 ROUNDING = 1e-4
-# Terms added in float32 before the sum goes on in float64.
-RUN = 16
 
 
 @dataclass(frozen=True)
 class Overlap:
     """A sparse regions × voxels matrix of exact overlaps, in voxels of the map.
 
-    Each region's row is cut into short runs. That keeps float32's error near 1e-7, so the map
-    need not be copied into float64, and it lets the processor add up several runs at once.
+    It is stored in blocks of neighbouring voxels, as `summing.weighted` takes it.
     """
 
-    runs: csr_array
-    seen: np.ndarray  # the regions that have runs
-    first_runs: np.ndarray  # of each of those
+    starts: np.ndarray
+    weights: np.ndarray
+    ends: np.ndarray
     outside: np.ndarray  # each region's share beyond the field of view
 
-    def sums(self, values: np.ndarray) -> np.ndarray:
-        sums = np.zeros(len(self.outside))
-        sums[self.seen] = np.add.reduceat((self.runs @ values).astype(float), self.first_runs)
-        return sums
+    def sums(self, voxels: Voxels) -> np.ndarray:
+        return weighted(voxels, self.starts, self.weights, self.ends)
 
 
 def parallel_axes(atlas: Grid, grid: Grid) -> np.ndarray | None:
@@ -55,20 +50,23 @@ def exact_overlap(atlas: Atlas, grid: Grid, axes: np.ndarray) -> Overlap:
         for a, b in enumerate(axes)
     ]
     rows = [_region_row(p.voxels[axes], p.weights, along, grid.shape) for p in atlas.parcels]
-    lengths = np.array([len(voxels) for voxels, _ in rows])
-    ends = np.cumsum(lengths)
-    starts = [np.arange(end - length, end, RUN) for length, end in zip(lengths, ends, strict=True)]
-    pointers = np.concatenate([*starts, ends[-1:]]).astype(np.int32)
-    voxels, weights = (np.concatenate(part) for part in zip(*rows, strict=True))
-    runs = csr_array((weights, voxels, pointers), (len(pointers) - 1, math.prod(grid.shape)))
+    starts, weights = zip(*(_in_blocks(*row, math.prod(grid.shape)) for row in rows), strict=True)
     inside_ml = np.array([weights.sum() for _, weights in rows]) * grid.voxel_ml
-    seen = np.flatnonzero(lengths)
     return Overlap(
-        runs,
-        seen,
-        np.cumsum([0, *map(len, starts)])[seen],
+        np.concatenate(starts),
+        np.concatenate(weights),
+        np.cumsum(list(map(len, starts))),
         1 - inside_ml / [region.size_ml for region in atlas.regions],
     )
+
+
+def _in_blocks(flat: np.ndarray, weights: np.ndarray, voxels: int) -> tuple[np.ndarray, np.ndarray]:
+    """From ascending voxels, each block's first and its weights. None passes the map's end."""
+    first = np.minimum(flat & -BLOCK, max(voxels - BLOCK, 0))
+    is_new = np.diff(first, prepend=-1) > 0
+    blocks = np.zeros((np.count_nonzero(is_new), BLOCK), np.float32)
+    blocks.ravel()[(is_new.cumsum() - 1) * BLOCK + (flat - first)] = weights
+    return first[is_new].astype(np.int32), blocks
 
 
 def _overlap_on_line(step: float, origin: float, count: int, map_count: int) -> np.ndarray:

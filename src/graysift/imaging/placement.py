@@ -1,6 +1,6 @@
 """Where a scan's voxels lie in an atlas: by its affine, or by a deformation field.
 
-A placement sums flat float32 values over each region (`sums`, in voxels of the map), and knows
+A placement sums a map over each region (`sums`, in voxels of the map), and knows
 each region's share beyond the field of view (`outside`).
 """
 
@@ -16,7 +16,7 @@ import numpy as np
 
 from graysift.imaging.atlases import Atlas
 from graysift.imaging.overlap import deposit, exact_overlap, parallel_axes
-from graysift.imaging.reading import Grid, ImageError, read_header, read_image
+from graysift.imaging.reading import Grid, ImageError, Voxels, read_header, read_image
 from graysift.imaging.template import load_template
 
 CHUNK = 2**16  # points handled at once, so that the temporaries stay in the processor's cache
@@ -26,7 +26,7 @@ class Placement(Protocol):
     @property
     def outside(self) -> np.ndarray: ...
 
-    def sums(self, values: np.ndarray) -> np.ndarray: ...
+    def sums(self, voxels: Voxels) -> np.ndarray: ...
 
 
 def place_by_affine(atlas: Atlas, grid: Grid) -> Placement:
@@ -62,11 +62,11 @@ class Oblique:
     def to_atlas_mm(self, voxels: np.ndarray) -> np.ndarray:
         return self.grid.to_mm(voxels)
 
-    def sums(self, values: np.ndarray) -> np.ndarray:
+    def sums(self, voxels: Voxels) -> np.ndarray:
         total = np.zeros(math.prod(self.atlas.grid.shape), np.float32)
         width = float(np.mean(self.grid.spacing / _cuts(self.grid, self.atlas.grid)))
-        for voxels, mass in _cubes(values, self.grid, self.atlas.grid):
-            mm = self.to_atlas_mm(voxels).astype(np.float32)
+        for pieces, mass in _cubes(voxels.at(), self.grid, self.atlas.grid):
+            mm = self.to_atlas_mm(pieces).astype(np.float32)
             deposit(total, self.atlas.grid, mm, mass, width)
         return self.atlas.sums(total)
 

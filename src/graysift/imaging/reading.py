@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BufferedIOBase
 from pathlib import Path
+from typing import NamedTuple
 
 import deflate
 import numpy as np
@@ -24,7 +25,7 @@ from graysift.errors import InputError
 from graysift.imaging.headers import ContentError, Grid, Header, parse_header
 from graysift.imaging.sources import files_of
 
-__all__ = ["Grid", "Header", "Image", "ImageError", "read_header", "read_image"]
+__all__ = ["Grid", "Header", "Image", "ImageError", "Voxels", "read_header", "read_image"]
 
 MOST_BYTES = 8 * limits.VOXELS
 MOST_HEADER_BYTES = 2**26  # with its extensions
@@ -41,6 +42,25 @@ class ImageError(InputError):
         return f"{self.path}: {self.cause}."
 
 
+class Voxels(NamedTuple):
+    """A flat map whose values are `stored` × `slope` + `intercept`."""
+
+    stored: np.ndarray
+    slope: float = 1.0
+    intercept: float = 0.0
+
+    def at(self, where: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Values as float32. They may share memory with `stored`."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            if (self.slope, self.intercept) == (1, 0):
+                return self.stored[where].astype(np.float32, copy=False)
+            values = self.stored[where].astype(np.float32)
+            values *= self.slope
+            if self.intercept:
+                values += self.intercept
+        return values
+
+
 @dataclass(frozen=True)
 class Image:
     """`stored` is volumes × voxels, with the grid's first axis running fastest."""
@@ -52,17 +72,12 @@ class Image:
     def grid(self) -> Grid:
         return self.header.grid
 
+    def voxels(self, volume: int = 0) -> Voxels:
+        return Voxels(self.stored[volume], self.header.slope, self.header.intercept)
+
     def values(self, volume: int = 0) -> np.ndarray:
         """One volume, flat and scaled, as float32. It may share memory with `stored`."""
-        stored, slope, intercept = self.stored[volume], self.header.slope, self.header.intercept
-        with np.errstate(over="ignore", invalid="ignore"):
-            if (slope, intercept) == (1, 0):
-                return stored.astype(np.float32, copy=False)
-            values = stored.astype(np.float32)
-            values *= slope
-            if intercept:
-                values += intercept
-        return values
+        return self.voxels(volume).at()
 
 
 def read_header(path: Path, volumes: int | None = 1) -> Header:

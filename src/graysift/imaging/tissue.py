@@ -2,22 +2,24 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from graysift.imaging.reading import Grid, Header, ImageError, read_image
+from graysift.imaging import summing
+from graysift.imaging.reading import Grid, Header, ImageError, Voxels, read_image
 
-SLICES_IN_CACHE = 8
+VOXELS_IN_CACHE = 2**17
 STRIDE = 701  # a prime that is the length of no usual axis
 
 
 @dataclass(frozen=True)
 class TissueMap:
-    """`values` is flat float32, with 0 where the file has NaN; `nan` marks those voxels."""
+    """`voxels` has 0 where the file has NaN; `nan` marks those voxels."""
 
     header: Header
-    values: np.ndarray
+    voxels: Voxels
     nan: np.ndarray | None
     total_ml: float
 
@@ -25,24 +27,31 @@ class TissueMap:
     def grid(self) -> Grid:
         return self.header.grid
 
-    def counted(self, threshold: float | None) -> np.ndarray:
+    @cached_property
+    def values(self) -> np.ndarray:
+        """Flat float32."""
+        return self.voxels.at()
+
+    def counted(self, threshold: float | None) -> Voxels:
         """What each voxel adds to a volume: its value, or 1 if that is above `threshold`."""
-        return self.values if threshold is None else (self.values > threshold).astype(np.float32)
+        return (
+            self.voxels if threshold is None else Voxels((self.values > threshold).view(np.uint8))
+        )
 
     def some_filled(self) -> np.ndarray:
         """The non-zero values among a few thousand voxels spread over the image."""
-        values = self.values[self._some].copy()
+        values = self.voxels.at(self._some)
         return values[np.abs(values) > 1e-6]
 
     @property
     def has_nan_background(self) -> bool:
         """Whether NaN, as in SPM's masked maps, is the usual way to say "no tissue"."""
-        empty = self.values[self._some] == 0
+        empty = self.voxels.at(self._some) == 0
         return self.nan is not None and bool(self.nan[self._some].sum() > 0.75 * empty.sum())
 
     @property
     def _some(self) -> slice:
-        return slice(None, None, STRIDE if len(self.values) > 1000 * STRIDE else 7)
+        return slice(None, None, STRIDE if len(self.voxels.stored) > 1000 * STRIDE else 7)
 
     def coarse(self) -> tuple[np.ndarray, np.ndarray]:
         """About every 3 mm: 3 × n positions in mm, and the map's positive values there."""
@@ -67,34 +76,31 @@ class TissueMap:
 def read_tissue(path: Path, label: int | None = None) -> TissueMap:
     """Read a probability map or, with `label`, that class of a hard segmentation."""
     image = read_image(path)
-    values = image.values()
-    total, nan = _zero_nan_and_sum(values.reshape(image.grid.shape[2], -1))
+    voxels = image.voxels()
+    if voxels.stored.dtype.kind == "f" or voxels.stored.dtype not in summing.KINDS:
+        voxels = Voxels(image.values())
+    total, nan = _zero_nan_and_sum(voxels)
     if not np.isfinite(total):
         raise ImageError(path, "the map holds infinite values; write it again")
     if label is not None:
-        values = _class_of(values, label, path)
-        total = float(np.count_nonzero(values))
-    return TissueMap(image.header, values, nan, total * image.grid.voxel_ml)
+        voxels = Voxels(_class_of(voxels.at(), label, path))
+        total = summing.total(voxels)
+    return TissueMap(image.header, voxels, nan, total * image.grid.voxel_ml)
 
 
-def _zero_nan_and_sum(slices: np.ndarray) -> tuple[float, np.ndarray | None]:
+def _zero_nan_and_sum(voxels: Voxels) -> tuple[float, np.ndarray | None]:
     """Set NaN to 0 in place. Returns the sum, and where the NaNs were if there were any."""
     # A map whose first voxel is NaN need not be summed to find that out.
-    if not math.isnan(slices[0, 0]) and not math.isnan(total := _sum(slices)):
+    if not math.isnan(voxels.stored[0]) and not math.isnan(total := summing.total(voxels)):
         return total, None
-    total, nan = 0.0, np.empty(slices.shape, bool)
-    for start in range(0, len(slices), SLICES_IN_CACHE):
-        slab = slices[start : start + SLICES_IN_CACHE]
+    total, nan = 0.0, np.empty(len(voxels.stored), bool)
+    for start in range(0, len(nan), VOXELS_IN_CACHE):
+        slab = voxels.stored[start : start + VOXELS_IN_CACHE]
         # Masking the bits takes the same short time wherever the NaNs are.
         bits = slab.view(np.int32)
-        bits *= ~np.isnan(slab, out=nan[start : start + SLICES_IN_CACHE])
-        total += _sum(slab)
-    return total, nan.ravel()
-
-
-def _sum(slices: np.ndarray) -> float:
-    """Each slice in float32, which is quick, then the slices in float64."""
-    return sum(np.einsum("ij->i", slices).tolist())
+        bits *= ~np.isnan(slab, out=nan[start : start + VOXELS_IN_CACHE])
+        total += summing.total(Voxels(slab))
+    return total, nan
 
 
 def _class_of(values: np.ndarray, label: int, path: Path) -> np.ndarray:
@@ -109,4 +115,4 @@ def _class_of(values: np.ndarray, label: int, path: Path) -> np.ndarray:
             "`label` is set, but the map holds probabilities, not classes; remove `label`",
             "wrong_label",
         )
-    return (classes == label).astype(np.float32)
+    return (classes == label).view(np.uint8)

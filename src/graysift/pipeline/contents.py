@@ -1,6 +1,5 @@
 """Knowing a file by its content, without reading it on every run."""
 
-import hashlib
 import json
 import os
 import time
@@ -10,15 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from graysift.digests import file_digest
+
 SETTLING_NS = 2 * 10**9
 """A file can change twice in one tick of its clock, so a digest of a newer file is not stored."""
-
-
-def file_digest(path: Path | str) -> str | None:
-    """None if the file cannot be read."""
-    with suppress(OSError), open(path, "rb") as file:  # noqa: PTH123
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
-    return None
 
 
 def write_whole(path: Path, text: str) -> None:

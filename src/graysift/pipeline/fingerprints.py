@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from graysift.bundled import ATLASES, PACKAGE
-from graysift.pipeline.contents import file_digest
+from graysift.digests import file_digest
 
 _IMPORT = re.compile(r"from (graysift[\w.]*) import (\([^)]*\)|.*)")
 # All that planning decides is in the order itself, and these two import every stage's settings.

@@ -13,8 +13,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from graysift.digests import file_digest
 from graysift.errors import InputError, plain_errors, some
-from graysift.pipeline.contents import Contents, file_digest, stamps_of
+from graysift.pipeline.contents import Contents, stamps_of
 from graysift.pipeline.ledger import LONG_AGO, Ledger, Record
 from graysift.pipeline.locks import hold
 from graysift.pipeline.previous import Previous

@@ -1,11 +1,16 @@
 """The brain behind every slice: nilearn's copy of the ICBM152 2009 T1 template."""
 
+from collections.abc import Iterable
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-from nibabel.nifti1 import Nifti1Image
+
+from graysift.imaging.reading import read_image
+
+Points = Iterable[np.ndarray]
+"""Their x, y and z in mm, which broadcast together."""
 
 
 def nilearn_file(name: str) -> Path:
@@ -15,16 +20,19 @@ def nilearn_file(name: str) -> Path:
     return Path(spec.origin).parent / "datasets/data" / name
 
 
-def values_at(volume: np.ndarray, affine: np.ndarray, mm: np.ndarray) -> np.ndarray:
-    """The nearest voxel's value at points `mm`, whose first axis is x, y, z; 0 off the grid."""
-    to_voxels = np.linalg.inv(affine)
-    points = mm.reshape(3, -1)
-    voxels = np.floor(to_voxels[:3, :3] @ points + to_voxels[:3, 3:] + 0.5).astype(int)
-    inside = ((voxels >= 0) & (voxels < np.array(volume.shape)[:, None])).all(axis=0)
-    return np.where(inside, volume[*voxels * inside], 0).reshape(mm.shape[1:])
+def values_at(volume: np.ndarray, affine: np.ndarray, mm: Points) -> np.ndarray:
+    """The nearest voxel's value at each point; 0 off the grid."""
+    voxels, inside = [], np.True_
+    for row, length in zip(np.linalg.inv(affine), volume.shape, strict=False):
+        # Where the grid is not oblique, a plane's index along an axis is only a line.
+        along = sum(step * axis for step, axis in zip(row, mm, strict=False) if step)
+        index = np.floor(along + row[3] + 0.5).astype(int)
+        voxels.append(index.clip(0, length - 1))
+        inside = inside & (index == voxels[-1])
+    return np.where(inside, volume[*voxels], 0)
 
 
-def anatomy(mm: np.ndarray) -> np.ndarray:
+def anatomy(mm: Points) -> np.ndarray:
     """The gray level to draw at points in MNI space, from 0 for black to 1 outside the brain.
 
     It is kept light, so that colours stand out on it.
@@ -36,5 +44,5 @@ def anatomy(mm: np.ndarray) -> np.ndarray:
 @cache
 def _template() -> tuple[np.ndarray, np.ndarray]:
     path = nilearn_file("mni_icbm152_t1_tal_nlin_sym_09a_converted.nii.gz")
-    image = Nifti1Image.from_filename(path)
-    return image.dataobj.get_unscaled(), image.affine  # type: ignore[attr-defined]
+    image = read_image(path)
+    return image.stored[0].reshape(image.grid.shape, order="F"), image.grid.affine

@@ -4,28 +4,25 @@ Laying out axes and text is most of what a new matplotlib figure costs. So what 
 drawn once and kept as a background, and the rest is a few artists whose data are replaced.
 """
 
-import struct
 from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any
 
-import deflate
 import numpy as np
 from matplotlib.artist import Artist
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.collections import PathCollection
+from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch, Rectangle
 from matplotlib.path import Path as Outline
 from matplotlib.text import Text
-from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D
-from PIL import Image
 
 from graysift.outliers.methods import NAMES
-from graysift.report.figure import Figure, jitter, text_width, wrapped
+from graysift.report import png
+from graysift.report.figure import Canvas, Figure, jitter
+from graysift.report.lettering import text_width, wrapped
 from graysift.report.palette import FAINT, INK, SOFT
 from graysift.report.panels import EVERYONE, TITLES, Box, Sample, Slot, ValueAxis, boxes, slots
 from graysift.report.region_names import readable_names
@@ -54,7 +51,7 @@ class BoxplotFigure:
         self._x, self._half_width, self._spans = _lay_out(self._slots, len(sample.ids))
         self._width = self._spans[-1][1] + RIGHT
         self.figure = Figure(figsize=(self._width / 72, HEIGHT / 72), dpi=DPI)
-        self._canvas = FigureCanvasAgg(self.figure)
+        self._canvas = Canvas(self.figure)
         self._in_points = Affine2D().scale(1 / 72) + self.figure.dpi_scale_trans
         self._add_frame(colours)
         self._unit = self._text(6, (BOTTOM + TOP) / 2, "", rotation=90, va="center", color=INK)
@@ -70,7 +67,7 @@ class BoxplotFigure:
             g: self._add(Line2D([], [], color=colours[g], **dots)) for g in sample.groups
         }
         self._boxes = self._add(PathPatch(Outline([(0, 0)]), fill=False, ec=INK, lw=0.7, zorder=3))
-        self._letters = self._add(PathCollection([], facecolors=INK, linewidths=0, snap=False))
+        self._letters = self._add(_Labels())
         self._title = self._text(8, HEIGHT - 18, "", size=12, weight="bold", color=INK)
         behind = (self._grid, self._reference, *self._points.values())
         self._changing = (*behind, self._boxes, self._letters, self._title)
@@ -105,9 +102,8 @@ class BoxplotFigure:
         ]
         labels += [(f"{b.n:,}", x, BOTTOM - 10, 0.5) for b, x in zip(found, self._x, strict=True)]
         across = self._width - 20
-        shapes = [_lettering(text, 7, *place) for text, *place in labels]
-        shapes += [_lettering(line, 9, 8, HEIGHT - 32, 0) for line in wrapped(result, across, 9)]
-        self._letters.set_paths(shapes)
+        self._letters.lines = [(text, 7, *place) for text, *place in labels]
+        self._letters.lines += [(line, 9, 8, HEIGHT - 32, 0) for line in wrapped(result, across, 9)]
         self._title.set_text("".join(wrapped(self._names[region], across, 12, "bold")))
         if unit != self._unit_shown:
             self._unit.set_text("\n".join(wrapped(unit, TOP - BOTTOM + 16, 7.5, most=2)))
@@ -123,7 +119,7 @@ class BoxplotFigure:
         self._canvas.restore_region(self._background)
         for artist in self._changing:
             self.figure.draw_artist(artist)
-        path.write_bytes(_png(np.asarray(self._canvas.buffer_rgba())))
+        path.write_bytes(png.encode(np.asarray(self._canvas.buffer_rgba()), DPI))
 
     def _keep_background(self) -> None:
         for artist in self._changing:
@@ -184,6 +180,27 @@ class BoxplotFigure:
         return self._add(text)
 
 
+class _Labels(Artist):
+    """Many short texts, at a fraction of the cost of a `Text` each."""
+
+    lines: list[Any]
+    """Each one's text, size, x, y, and anchor: 1 puts its end at x."""
+
+    def draw(self, renderer: Any) -> None:
+        pen, scale = renderer.new_gc(), self.get_transform().get_matrix()[0, 0]
+        pen.set_foreground(INK)
+        for text, size, x, y, anchor in self.lines if self.get_visible() else ():
+            x, y = scale * (x - anchor * text_width(text, size)), scale * y
+            y = renderer.get_canvas_width_height()[1] - y if renderer.flipy() else y
+            renderer.draw_text(pen, x, y, text, _font(size), 0)
+        pen.restore()
+
+
+@cache
+def _font(size: float) -> FontProperties:
+    return FontProperties(size=size)
+
+
 def _lay_out(
     places: Sequence[Slot], people: int
 ) -> tuple[np.ndarray, np.ndarray, list[tuple[float, float]]]:
@@ -205,40 +222,3 @@ def _lay_out(
         for panel in range(panels[-1] + 1)
     ]
     return rights - widths / 2, 0.34 * widths, spans
-
-
-@cache
-def _glyph(character: str, size: float) -> tuple[np.ndarray, Any, float]:
-    """Its corners and strokes, and how far it moves the pen."""
-    if character.isspace():
-        return np.empty((0, 2)), np.empty(0, np.uint8), text_width(character, size)
-    outline = TextPath((0, 0), character, size=size)
-    return np.asarray(outline.vertices), outline.codes, text_width(character, size)
-
-
-def _lettering(text: str, size: float, x: float, y: float, anchor: float) -> Outline:
-    """Text as a shape, which costs a fraction of a `Text`. `anchor` 1 puts its end at x."""
-    shapes, strokes, advances = zip(*(_glyph(character, size) for character in text), strict=True)
-    starts = x + np.cumsum([0, *advances[:-1]]) - anchor * sum(advances)
-    corners = np.concatenate(shapes)
-    corners[:, 0] += starts.repeat([len(shape) for shape in shapes])
-    corners[:, 1] += y
-    return Outline(corners, np.concatenate(strokes))
-
-
-def _png(rgba: np.ndarray) -> bytes:
-    """Unfiltered and packed by libdeflate. Pillow's encoder would take longer than the drawing."""
-    height, width, _ = rgba.shape
-    rgb = Image.fromarray(rgba).tobytes("raw", "RGB")
-    rows = np.pad(np.frombuffer(rgb, np.uint8).reshape(height, -1), ((0, 0), (1, 0)))
-    per_metre = round(DPI / 0.0254)
-    chunks = (
-        b"IHDR" + struct.pack(">2I5B", width, height, 8, 2, 0, 0, 0),
-        b"pHYs" + struct.pack(">2IB", per_metre, per_metre, 1),
-        b"IDAT" + deflate.zlib_compress(rows, 1),
-        b"IEND",
-    )
-    return b"\x89PNG\r\n\x1a\n" + b"".join(
-        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", deflate.crc32(chunk))
-        for chunk in chunks
-    )

@@ -1,7 +1,8 @@
 """Signed effects by region, on the cortical surface and on slices of the MNI152 template."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,11 @@ from matplotlib.colors import LinearSegmentedColormap, to_rgb
 
 from graysift.imaging.sources import AtlasSource
 from graysift.report.brain_views import DPI, GAP, SMALL_WIDTH, WIDTH, Tile, small_tiles, tiles
-from graysift.report.figure import Figure, wrapped
+from graysift.report.figure import Figure
+from graysift.report.lettering import wrapped
 from graysift.report.palette import INK, SOFT
 from graysift.report.parcellations import Parcellation, parcellations
+from graysift.report.pictures import as_bytes, show
 from graysift.report.region_names import readable
 from graysift.report.wording import counted, listed
 
@@ -59,21 +62,27 @@ class Colouring:
         full[np.isnan(effects)] = NO_DIRECTION
         return 1 - np.where(found, 1, MOST_TINT * size)[:, None] * (1 - full)
 
-    def paint(self, tile: Tile) -> np.ndarray:
-        regions = [None, *tile.regions]
-        effects = self.effects.reindex(regions).to_numpy()
-        found = np.array([region in self.findings for region in regions])
-        places = np.where(found | ~np.isnan(effects), np.arange(len(found)), 0)[tile.places]
-        in_finding = found[places]
-        # Findings keep only a hint of the anatomy, so that their colour can be read off the key.
-        shade = np.where(in_finding, 0.75 + 0.25 * tile.gray, tile.gray)
-        shade[_borders(places)] *= 0.88
-        # The outline lies outside a finding, or a thin one would be all black.
-        outside = _grown(_grown(in_finding)) & ~in_finding
-        shade[outside | (_borders(places) & ~_grown(~in_finding))] = 0.1
-        shade = np.round(shade * SHADES) / SHADES
-        colours = (255 * self.colours(effects, found)).astype(np.float32)
-        return (colours[places] * shade[..., None]).astype(np.uint8)
+    def paint(self, row: Sequence[Tile]) -> Iterator[np.ndarray]:
+        """Each tile's RGBA, four bytes to a number."""
+        for regions, alike in groupby(row, lambda tile: [None, *tile.regions]):
+            effects = self.effects.reindex(regions).to_numpy()
+            found = np.array([region in self.findings for region in regions])
+            tested = np.where(found | ~np.isnan(effects), np.arange(len(found)), 0).astype(np.int32)
+            shades = np.linspace(0, 1, SHADES + 1)[:, None]
+            palette = as_bytes(self.colours(effects, found)[:, None] * shades).view(np.uint32)
+            for tile in alike:
+                places = tested.take(tile.places)
+                shade = _shade(tile.gray, _borders(places), found.take(places))
+                yield palette.take(places * (SHADES + 1) + np.rint(shade * SHADES).astype(np.int32))
+
+
+def _shade(gray: np.ndarray, borders: np.ndarray, in_finding: np.ndarray) -> np.ndarray:
+    # Findings keep only a hint of the anatomy, so that their colour can be read off the key.
+    shade = np.where(in_finding, 0.75 + 0.25 * gray, gray)
+    shade *= 1 - np.float32(0.12) * borders
+    # The outline lies outside a finding, or a thin one would be all black.
+    shade[_grown(_grown(in_finding)) & ~in_finding | borders & ~_grown(~in_finding)] = 0.1
+    return shade
 
 
 def brain_figure(
@@ -149,7 +158,8 @@ def small_figure(
     figure = page.figure(foot=SMALL_KEY)
     height, limit = figure.get_figheight() * DPI, colouring.limit
     axes = figure.add_axes((0.2, 10 / height, 0.18, 16 / height), label="key")
-    axes.imshow([colouring.colours(np.linspace(-limit, limit, 100), np.True_)], aspect="auto")
+    bar = colouring.colours(np.linspace(-limit, limit, 100), np.True_)
+    show(axes, as_bytes(bar[None]), (-limit, limit, 1, 0))
     axes.set_axis_off()
     seen = len(colouring.findings & set().union(*(tile.shown for tile in row)))
     total = len(set().union(*(each.findings for each in colourings.values())))
@@ -187,8 +197,11 @@ def _borders(places: np.ndarray) -> np.ndarray:
 
 def _grown(mask: np.ndarray) -> np.ndarray:
     """By one pixel."""
-    wide = np.pad(mask, 1)
-    return mask | wide[2:, 1:-1] | wide[:-2, 1:-1] | wide[1:-1, 2:] | wide[1:-1, :-2]
+    grown = mask.copy()
+    for wider, own in (grown, mask), (grown.T, mask.T):
+        wider[1:] |= own[:-1]
+        wider[:-1] |= own[1:]
+    return grown
 
 
 class _Page:
@@ -207,8 +220,8 @@ class _Page:
             self._top += round(LINE * size / 8)
 
     def place(self, row: Sequence[Tile], colouring: Colouring) -> None:
-        for tile in row:
-            self._pictures.append((tile.left, self._top + tile.top, colouring.paint(tile)))
+        for tile, picture in zip(row, colouring.paint(row), strict=True):
+            self._pictures.append((tile.left, self._top + tile.top, picture))
             for x, y, text in tile.captions:
                 style = {"size": 6.5, "color": SOFT, "ha": "center"}
                 self._texts.append((tile.left + x, self._top + tile.top + y, text, style))
@@ -217,11 +230,11 @@ class _Page:
     def figure(self, foot: int) -> Figure:
         height = self._top + foot
         figure = Figure(figsize=(self._width / DPI, height / DPI), dpi=DPI)
-        sheet = np.full((height, self._width, 3), 255, np.uint8)
+        sheet = np.full((height, self._width), 0xFFFFFFFF, np.uint32)
         for left, top, picture in self._pictures:
             sheet[top : top + picture.shape[0], left : left + picture.shape[1]] = picture
         axes = figure.add_axes((0, 0, 1, 1), label="brains")
-        axes.imshow(sheet, interpolation="none", aspect="auto")
+        show(axes, sheet[..., None].view(np.uint8), (0, self._width, height, 0))
         axes.set_axis_off()
         for x, y, text, style in self._texts:
             axes.text(x, y, text, style, va="top", parse_math=False)
@@ -238,7 +251,7 @@ def _add_key(figure: Figure, colourings: Sequence[Colouring], label: str) -> Non
     bars = [colouring.colours(scale, np.bool_(found)) for found in kinds.values()]
     bars[-1] *= 0.9  # As on the gray of the brain.
     axes = figure.add_axes((0.12, 42 / height, 0.25, 24 * len(bars) / height), label="key")
-    axes.imshow(bars, aspect="auto", interpolation="none", extent=(-limit, limit, len(bars), 0))
+    show(axes, as_bytes(np.array(bars)), (-limit, limit, len(bars), 0))
     ends = [f"−{limit:g} (lower)", "0", f"+{limit:g} (higher)"]
     axes.set_xticks([-limit, 0, limit], ends)
     axes.set_yticks(np.arange(len(bars)) + 0.5, list(kinds))

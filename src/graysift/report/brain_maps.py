@@ -1,7 +1,11 @@
 """A comparison's results painted on an atlas, as NIfTI images."""
 
+from collections.abc import Iterable, Iterator
+from io import BytesIO
+
 import numpy as np
 import pandas as pd
+from isal import isal_zlib
 from nibabel.nifti1 import Nifti1Image
 
 from graysift.report.parcellations import Parcellation
@@ -21,9 +25,20 @@ def quantities(comparison: ComparisonResults) -> dict[str, pd.Series]:
     return found
 
 
-def painted(atlas: Parcellation, values: pd.Series) -> Nifti1Image:
-    """Each region's value in its voxels; 0 outside the atlas and in untested regions."""
-    lookup = np.r_[0, values.reindex(atlas.regions).fillna(0)].astype(np.float32)
-    image = Nifti1Image(lookup[atlas.volume], atlas.affine)
+def painted(atlas: Parcellation, maps: Iterable[pd.Series]) -> Iterator[bytes]:
+    """A .nii.gz of each: a region's value in its voxels, and 0 elsewhere and where untested."""
+    assert atlas.volume is not None
+    voxels = np.zeros(atlas.volume.size, np.float32)
+    image = Nifti1Image(voxels.reshape(atlas.volume.shape, order="F"), atlas.affine)
     image.header.set_xyzt_units("mm")
-    return image
+    image.header.set_slope_inter(1, 0)
+    image.header.write_to(header := BytesIO())
+    places = atlas.volume.ravel(order="F")
+    inside = np.flatnonzero(places)
+    places = places[inside].astype(np.intp)
+    for values in maps:
+        lookup = np.r_[0, values.reindex(atlas.regions).fillna(0)].astype(np.float32)
+        voxels[inside] = lookup.take(places)
+        # nibabel would copy the voxels twice, and its gzip takes twenty times as long.
+        packer = isal_zlib.compressobj(wbits=31)
+        yield packer.compress(header.getvalue()) + packer.compress(voxels.data) + packer.flush()

@@ -1,13 +1,19 @@
 """The views of one parcellation, laid out as a row of the brain figure. Lengths are in pixels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, TypeVar
 
 import numpy as np
 
-from graysift.report.anatomy import anatomy, values_at
+from graysift.report.anatomy import Points, anatomy, values_at
 from graysift.report.parcellations import Parcellation
 from graysift.report.surface import view
+
+T = TypeVar("T")
+Places = tuple[np.ndarray, list[int]]
+"""`Tile.places` and `Tile.large`."""
 
 DPI, WIDTH, SMALL_WIDTH, GAP = 220, 1560, 980, 12
 X_MM, Y_MM = (-76, 76), (78, -110)
@@ -25,14 +31,26 @@ class Tile:
     gray: np.ndarray
     places: np.ndarray
     """Each pixel's place in `regions`, from 1."""
+    large: list[int]
+    """The places that count as shown."""
     regions: Sequence[str | None]
     captions: list[tuple[float, float, str]]
     """The middle of each one's top, from the tile's upper left corner, and its text."""
 
     @property
     def shown(self) -> set[str]:
-        large = np.flatnonzero(np.bincount(self.places.ravel())[1:] >= LEAST_PIXELS)
-        return {region for place in large.tolist() if (region := self.regions[place])}
+        return {region for place in self.large if (region := self.regions[place - 1])}
+
+
+def _kept(work: Callable[..., T]) -> Callable[..., T]:
+    """Work a view out once for all the figures of an atlas."""
+
+    def recall(parcellation: Parcellation, *arguments: Any) -> T:
+        if (key := (work, *arguments)) not in parcellation.views:
+            parcellation.views[key] = work(parcellation, *arguments)
+        return parcellation.views[key]
+
+    return recall
 
 
 def tiles(parcellation: Parcellation, findings: Sequence[str]) -> list[Tile]:
@@ -56,7 +74,6 @@ def small_tiles(best_first: Sequence[Parcellation], findings: Sequence[str]) -> 
 
 
 def surfaces(parcellation: Parcellation, width: int, columns: int) -> list[Tile]:
-    assert parcellation.surface is not None
     views = [("left", False), ("right", False), ("left", True), ("right", True)]
     if columns == 4:
         views = [views[place] for place in (0, 2, 3, 1)]
@@ -67,9 +84,9 @@ def surfaces(parcellation: Parcellation, width: int, columns: int) -> list[Tile]
         height = len(seen.gray)
         name = side.title() + ((", medial" if medial else ", lateral") if columns == 4 else "")
         captions = [(step / 2, height + 4.0, name)] if place >= 4 - columns else []
-        places = seen.labels(parcellation.surface)
+        places = _surface(parcellation, side, medial, step)
         left, top = GAP + column * step, row * height
-        found.append(Tile(left, top, seen.gray, places, parcellation.regions, captions))
+        found.append(Tile(left, top, seen.gray, *places, parcellation.regions, captions))
     return found
 
 
@@ -80,16 +97,16 @@ def slices(
     place_of = {region: place for place, region in enumerate(parcellation.regions, 1) if region}
     wanted = [place_of[region] for region in findings if region in place_of]
     shown = {place_of.get(region) for tile in others for region in tile.shown}
-    areas = _areas(parcellation)
+    areas = _areas(parcellation) * np.array([False, *map(bool, parcellation.regions)])
     heights = slice_heights(areas, sorted(wanted, key=shown.__contains__), len(lefts))
     width, found = lefts.step, []
     for column, z in enumerate(heights):
-        mm = _plane(z, width)
-        gray = anatomy(mm) if parcellation.on_template else np.full(mm.shape[1:], 0.94)
+        places = _slice(parcellation, z, width)
+        plain = np.full(places[0].shape, 0.94, np.float32)
+        gray = _anatomy(z, width) if parcellation.on_template else plain
         captions = [(width / 2, len(gray) + 4.0, f"z = {z}".replace("-", "−"))]
         captions += [] if column else [(width * 0.1, 10, "L"), (width * 0.9, 10, "R")]
-        places = _cut(parcellation, mm)
-        found.append(Tile(lefts[column], 0, gray, places, parcellation.regions, captions))
+        found.append(Tile(lefts[column], 0, gray, *places, parcellation.regions, captions))
     return found
 
 
@@ -118,19 +135,38 @@ def slice_heights(areas: np.ndarray, wanted: Sequence[int], count: int) -> list[
     return sorted(chosen)
 
 
+@_kept
 def _areas(parcellation: Parcellation) -> np.ndarray:
-    """Heights × places: how much of each of the study's regions a slice would show."""
-    in_study = np.array([False, *map(bool, parcellation.regions)])
+    """Heights × places: how much of each region a slice would show."""
     cuts = (_cut(parcellation, _plane(z, 61)).ravel() for z in HEIGHTS_MM.tolist())
-    return np.array([np.bincount(cut, minlength=len(in_study)) for cut in cuts]) * in_study
+    return np.array([np.bincount(cut, minlength=len(parcellation.regions) + 1) for cut in cuts])
 
 
-def _plane(z_mm: float, width: int) -> np.ndarray:
-    height = round(width * np.ptp(Y_MM) / np.ptp(X_MM))
-    x, y = np.meshgrid(np.linspace(*X_MM, width), np.linspace(*Y_MM, height))
-    return np.stack([x, y, np.full_like(x, z_mm)])
+@_kept
+def _surface(parcellation: Parcellation, side: str, medial: bool, width: int) -> Places:
+    assert parcellation.surface is not None
+    return _with_large(view(side, medial, width).labels(parcellation.surface))
 
 
-def _cut(parcellation: Parcellation, mm: np.ndarray) -> np.ndarray:
+@_kept
+def _slice(parcellation: Parcellation, z_mm: float, width: int) -> Places:
+    return _with_large(_cut(parcellation, _plane(z_mm, width)))
+
+
+def _with_large(places: np.ndarray) -> Places:
+    return places, (1 + np.flatnonzero(np.bincount(places.ravel())[1:] >= LEAST_PIXELS)).tolist()
+
+
+@lru_cache(maxsize=32)
+def _anatomy(z_mm: float, width: int) -> np.ndarray:
+    return anatomy(_plane(z_mm, width)).astype(np.float32)
+
+
+def _plane(z_mm: float, width: int) -> Points:
+    height = round(width * (Y_MM[0] - Y_MM[1]) / (X_MM[1] - X_MM[0]))
+    return np.linspace(*X_MM, width), np.linspace(*Y_MM, height)[:, None], np.array(z_mm)
+
+
+def _cut(parcellation: Parcellation, mm: Points) -> np.ndarray:
     assert parcellation.volume is not None and parcellation.affine is not None
     return values_at(parcellation.volume, parcellation.affine, mm)

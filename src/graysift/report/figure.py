@@ -1,58 +1,71 @@
-"""What the figures share: showing in a notebook, text that fits, and jitter."""
+"""What the figures share: saving them, showing them in a notebook, and jitter."""
 
-import textwrap
-from functools import cache
-from io import BytesIO
+import math
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib import figure
-from matplotlib.font_manager import FontProperties, findfont, get_font
-from matplotlib.ft2font import LoadFlags
+from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
+from matplotlib.font_manager import findfont
+from matplotlib.transforms import Affine2D
+
+from graysift.report import png
+from graysift.report.lettering import lettering
 
 
 class Figure(figure.Figure):
     """pyplot does not know of it, so it needs no screen, and is freed like any other object."""
 
+    def save(self, path: Path) -> None:
+        """In the format that `path` ends in."""
+        path.write_bytes(self.png()) if path.suffix == ".png" else self.savefig(path)
+
     def png(self) -> bytes:
-        self.savefig(picture := BytesIO(), format="png", dpi="figure")
-        return picture.getvalue()
+        own, canvas = self.canvas, Canvas(self)
+        canvas.draw()
+        self.set_canvas(own)
+        return png.encode(np.asarray(canvas.buffer_rgba()), self.dpi)
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         # The width keeps a figure of print resolution at a readable size.
         return self.png(), {"width": round(130 * self.get_figwidth())}
 
 
+class Canvas(FigureCanvasAgg):
+    """For one figure at one size."""
+
+    def __init__(self, figure: figure.Figure) -> None:
+        super().__init__(figure)
+        self.renderer = _Renderer(*self.get_width_height(physical=True), figure.dpi)
+
+    def get_renderer(self) -> RendererAgg:
+        return self.renderer
+
+
+class _Renderer(RendererAgg):
+    """Draws what text it can as `lettering`."""
+
+    def get_text_width_height_descent(self, s: str, prop: Any, ismath: Any) -> Any:
+        if ismath or not (line := lettering(s, findfont(prop))):
+            return super().get_text_width_height_descent(s, prop, ismath)
+        size = self.points_to_pixels(prop.get_size_in_points())
+        return size * line.width, size * (line.top - line.bottom), -size * line.bottom
+
+    def draw_text(
+        self, gc: Any, x: float, y: float, s: str, prop: Any, angle: float, *rest: Any, **more: Any
+    ) -> None:
+        if more.get("ismath") or not (line := lettering(s, findfont(prop))):
+            return super().draw_text(gc, x, y, s, prop, angle, *rest, **more)
+        size, turn = self.points_to_pixels(prop.get_size_in_points()), math.radians(angle)
+        cos, sin = size * math.cos(turn), size * math.sin(turn)
+        # A baseline between two rows of pixels would blur every letter.
+        place = Affine2D.from_values(cos, sin, -sin, cos, round(x), round(self.height - y))
+        gc.set_linewidth(0)
+        gc.set_snap(False)
+        return self.draw_path(gc, line.outline, place, gc.get_rgb())
+
+
 def jitter(count: int) -> np.ndarray:
     """From −1 to 1. Golden-ratio steps part neighbouring values, and tell nothing of who is who."""
     return 2 * ((np.arange(count) * 0.618034 + 0.5) % 1) - 1
-
-
-def text_width(text: str, size: float, weight: str = "normal") -> float:
-    """In points, without kerning."""
-    return size * sum(_advance(character, weight) for character in text)
-
-
-def wrapped(
-    text: str, width: float, size: float, weight: str = "normal", most: int = 1
-) -> list[str]:
-    """At most `most` lines within `width` points. The end stays: it often tells left from right."""
-    text = " ".join(str(text).split())
-    for length in range(min(len(text), int(4 * width / size)), 0, -1):
-        lines = textwrap.wrap(text[: length * (most + 1)], length)
-        if len(lines) > most:
-            tail = length // 3
-            lines[most - 1 :] = [
-                f"{lines[most - 1][: length - tail - 1]}…{text[len(text) - tail :]}"
-            ]
-        if all(text_width(line, size, weight) <= width for line in lines):
-            return lines
-    return []
-
-
-@cache
-def _advance(character: str, weight: str) -> float:
-    font = get_font(findfont(FontProperties(weight=weight)))
-    font.set_size(100, 72)
-    if not font.get_char_index(ord(character)):
-        return 1.2
-    return font.load_char(ord(character), LoadFlags.NO_HINTING).linearHoriAdvance / 65536 / 100

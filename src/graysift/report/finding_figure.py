@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from graysift.report.figure import Figure, jitter, text_width, wrapped
+from graysift.report.figure import Figure, jitter
+from graysift.report.lettering import text_width, wrapped
 from graysift.report.palette import FAINT, INK, SOFT
 from graysift.report.panels import ValueAxis
 from graysift.report.wording import sds

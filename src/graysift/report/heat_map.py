@@ -1,12 +1,11 @@
 """People × top regions: do the same few people stand out everywhere?"""
 
 from dataclasses import dataclass
-from io import BytesIO
 
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
-from PIL import Image
 
+from graysift.report import png
 from graysift.report.results import ComparisonResults
 
 LIMIT = 4
@@ -40,7 +39,5 @@ def strips(comparison: ComparisonResults) -> list[Strip]:
         pixels = _COLOURS.with_extremes(bad="#999999")(
             z.to_numpy().T / (2 * LIMIT) + 0.5, bytes=True
         )
-        file = BytesIO()
-        Image.fromarray(pixels).save(file, "png")
-        found.append(Strip(group, size, file.getvalue()))
+        found.append(Strip(group, size, png.encode(pixels)))
     return found

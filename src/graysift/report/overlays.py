@@ -7,13 +7,13 @@ from functools import lru_cache
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
-from matplotlib.figure import Figure
 
 from graysift.imaging.atlases import Atlas, load_atlas, load_labels, load_own_atlas
 from graysift.imaging.placement import Deformation
 from graysift.imaging.reading import Grid, ImageError
 from graysift.imaging.sources import AtlasSource, MapSettings, Scan
 from graysift.imaging.tissue import TissueMap, read_tissue
+from graysift.report.figure import Figure
 
 OUTLINE, NOT_A_NUMBER, OUT_OF_VIEW = "#E69F00", "#0072B2", "#3B2A4A"
 MNI_CENTRE = np.array([0.0, -18.0, 10.0])
@@ -112,5 +112,5 @@ def _shared_lookup(source: AtlasSource, _modified: int) -> Lookup:
 
 def _lookup(atlas: Atlas) -> Lookup:
     # The extra entry answers for index −1, outside the atlas.
-    winners, grid = np.append(atlas.winners().ravel(order="F"), np.int16(-1)), atlas.grid
+    winners, grid = np.append(atlas.winners.ravel(order="F"), np.int16(-1)), atlas.grid
     return lambda mm: winners[grid.voxel_at(mm)]

@@ -7,6 +7,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from PIL import Image
@@ -14,7 +15,16 @@ from PIL import Image
 from graysift import __version__
 from graysift.outliers.catalogue import METHODS
 from graysift.outliers.methods import ALPHA, TOP
-from graysift.report import cohort, findings, further, heat_map, page_boxplots, shift_plot, wording
+from graysift.report import (
+    cohort,
+    findings,
+    further,
+    heat_map,
+    page_boxplots,
+    png,
+    shift_plot,
+    wording,
+)
 from graysift.report.cautions import Caution, cautions
 from graysift.report.comparison_text import beyond_reference
 from graysift.report.methods_text import Section
@@ -22,6 +32,8 @@ from graysift.report.region_names import readable, readable_names
 from graysift.report.results import ComparisonResults, Results
 
 TEMPLATES = Path(__file__).with_name("templates")
+SHADED = 0.16
+"""Bytes a pixel in a PNG file. Lines and dots take about 0.1, and brains 0.25."""
 
 
 def described_columns() -> str:
@@ -66,7 +78,7 @@ def _environment() -> Environment:
     environment.filters |= {
         each.__name__: each for each in (*worded, wording.sds, wording.people, wording.listed)
     }
-    environment.filters |= {"png": _png_address, "records": _records}
+    environment.filters |= {"picture": _picture_address, "address": _address, "records": _records}
     environment.tests["known"] = pd.notna
     environment.globals.update(
         cohort=cohort,
@@ -86,12 +98,21 @@ def _environment() -> Environment:
     return environment
 
 
-def _png_address(png: bytes, width: int = 1800) -> str:
-    """At most `width` pixels wide and in 256 colours, a figure takes a third of the space."""
-    picture, small = Image.open(BytesIO(png)).convert("RGB"), BytesIO()
-    picture.thumbnail((width, picture.height))
-    picture.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(small, "png")
-    return f"data:image/png;base64,{base64.b64encode(small.getvalue()).decode()}"
+def _picture_address(figure: bytes) -> str:
+    """A figure at about half its file's size: as JPEG if it is shaded, or else in 256 colours."""
+    pixels = png.decode(figure)
+    picture, kind = Image.frombuffer("RGBX", pixels.shape[1::-1], pixels.tobytes()), "png"
+    if len(figure) > SHADED * picture.width * picture.height:
+        picture.save(file := BytesIO(), kind := "jpeg", quality=72, subsampling=0)
+        small = file.getvalue()
+    else:
+        fewer = picture.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
+        small = png.encode(np.asarray(fewer), palette=bytes(fewer.getpalette() or ()))
+    return _address(small, kind)
+
+
+def _address(picture: bytes, kind: str = "png") -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(picture).decode()}"
 
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:

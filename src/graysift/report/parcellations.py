@@ -2,15 +2,16 @@
 
 import csv
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 from nibabel.gifti.gifti import GiftiImage
 from nibabel.nifti1 import Nifti1Image
 
 from graysift.bundled import ATLASES
-from graysift.imaging.atlases import load_atlas, load_labels
+from graysift.imaging.atlases import Atlas, load_atlas, load_labels
 from graysift.imaging.sources import BUILTIN, AtlasSource
 from graysift.report.anatomy import anatomy, values_at
 from graysift.report.region_names import letters, parts
@@ -35,6 +36,8 @@ class Parcellation:
     affine: np.ndarray | None = None
     on_template: bool = True
     """Whether `volume` lies in the MNI152 brain, which may then be drawn behind it."""
+    views: dict[Any, Any] = field(default_factory=dict, repr=False)
+    """What has been worked out from those arrays. Copies with other `regions` share it."""
 
 
 def parcellations(regions: Sequence[str], atlases: Sequence[AtlasSource]) -> list[Parcellation]:
@@ -60,8 +63,7 @@ def parcellations(regions: Sequence[str], atlases: Sequence[AtlasSource]) -> lis
 
 def atlas_parcellation(source: AtlasSource) -> Parcellation:
     """An atlas that everyone shares, with its regions' full names."""
-    files = filter(None, (source.image, source.labels))
-    return _atlas(source, tuple(path.stat().st_mtime_ns for path in files if path.exists()))
+    return _atlas(source.name, load_atlas(source))
 
 
 def _without(regions: Sequence[str], found: Sequence[Parcellation]) -> list[str]:
@@ -111,14 +113,13 @@ def _freesurfer(regions: Sequence[str]) -> Iterator[Parcellation | None]:
 
 
 @lru_cache(maxsize=4)
-def _atlas(source: AtlasSource, _changed: tuple[int, ...]) -> Parcellation:
-    atlas = load_atlas(source)
-    volume, affine = atlas.winners() + 1, atlas.grid.affine
+def _atlas(name: str, atlas: Atlas) -> Parcellation:
+    volume, affine = atlas.winners + 1, atlas.grid.affine
     voxels = np.hstack([parcel.voxels[:, ::20] for parcel in atlas.parcels])
     on_template = bool(np.mean(anatomy(atlas.grid.to_mm(voxels)) < 1) > 0.7)
     sizes_ml = np.array([region.size_ml for region in atlas.regions])
     return Parcellation(
-        title=_TITLES.get(source.name, source.name),
+        title=_TITLES.get(name, name),
         regions=[region.full_name for region in atlas.regions],
         surface=_on_surface(volume, affine, sizes_ml) if on_template else None,
         volume=volume,

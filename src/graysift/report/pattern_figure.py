@@ -1,28 +1,33 @@
 """People × regions, with each group in order of its scores, so that a subset shows as a block."""
 
 from collections.abc import Mapping, Sequence
-from textwrap import shorten
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.image import AxesImage
+from matplotlib.lines import Line2D
+from matplotlib.patches import Polygon, Rectangle
 
 from graysift.imaging.sources import AtlasSource
 from graysift.outliers.methods import ALPHA
 from graysift.outliers.patterns.tables import MOST_DRAWN
 from graysift.report.figure import Figure
+from graysift.report.lettering import text_width, wrapped
 from graysift.report.palette import INK, SOFT
+from graysift.report.panels import ValueAxis
+from graysift.report.pictures import show
 from graysift.report.region_names import readable_names
 from graysift.report.wording import p_value
 
 FEWEST_ROWS = 4
 MOST_COLUMNS = 300  # of a group. Past this, a column is the mean of neighbours.
 LIMIT = 3.5  # SDs
-LONGEST = 62  # characters of a region's name
-ROW_INCHES = 0.17
+# Lengths are in points.
+WIDTH, RIGHT, HEAD, SCORES, GAP, ROW, FOOT = 512, 48, 32, 80, 6, 15, 18
+SIZE = 7
+_COLOURS = colormaps["RdBu_r"].with_extremes(bad="#9a9a9a")
 
 
 def _shown_regions(regions: pd.DataFrame) -> pd.DataFrame:
@@ -47,34 +52,56 @@ def pattern_figure(
     people = people.sort_values("score", kind="stable")
     groups = {group: people[people["group"] == group] for group in colours}
     sizes = np.array([len(each) for each in groups.values()])
-    heights = [0.9, ROW_INCHES * len(rows)]
-    figure = Figure(figsize=(7.1, sum(heights) + 1.25), dpi=200, layout="constrained")
-    grid = figure.subplots(
-        2,
-        len(groups),
-        sharex="col",
-        sharey="row",
-        height_ratios=heights,
-        width_ratios=list(sizes.clip(sizes.max() / 3)),
-    )
-    for (group, members), (top, bottom) in zip(groups.items(), grid.T, strict=True):
-        cells = deviations.loc[members["participant_id"], rows["region"]]
-        columns = np.arange(len(members)) * min(MOST_COLUMNS, len(members)) // len(members)
-        _scores(top, members[["score", "probability"]].groupby(columns).mean(), colours[group])
-        title = f"{shorten(str(group), 30, placeholder='…')} ({len(members):,})"
-        top.set_title(title, fontsize=8, color=colours[group], weight="bold", parse_math=False)
-        image = _cells(bottom, cells.groupby(columns).mean())
-    _label_regions(grid[1, 0], rows)
-    grid[0, 0].set_ylabel("Score (SDs)", fontsize=7)
-    bar = figure.colorbar(image, ax=grid, aspect=25, pad=0.015, ticks=[-3, 0, 3], extend="both")
-    bar.set_label("SDs from the reference group", fontsize=7)
-    bar.ax.tick_params(labelsize=7)
-    figure.suptitle(_title(pattern), fontsize=9, weight="bold", x=0.01, ha="left")
-    figure.supxlabel(
-        "People, in order of score. Solid bars: those who more likely have the pattern than not.",
-        fontsize=7,
-        color=SOFT,
-    )
+    names = _region_labels(rows)
+    left = max(44, 8 + max(text_width(name, SIZE) for name in names))
+    height = FOOT + ROW * len(rows) + GAP + SCORES + HEAD
+    figure = Figure(figsize=(WIDTH / 72, height / 72), dpi=200)
+
+    def add_axes(label: str, x: float, y: float, across: float, up: float) -> Axes:
+        axes = figure.add_axes((x / WIDTH, y / height, across / WIDTH, up / height), label=label)
+        axes.tick_params(length=0, labelsize=SIZE)
+        axes.spines[:].set_visible(False)
+        axes.set_xticks([])
+        return axes
+
+    # The groups stand side by side on both axes, whose x is in points.
+    across = WIDTH - left - RIGHT
+    top = add_axes("scores", left, height - HEAD - SCORES, across, SCORES)
+    bottom = add_axes("regions", left, FOOT, across, ROW * len(rows))
+    widths = sizes.clip(sizes.max() / 3)
+    widths = widths * (across - GAP * (len(groups) - 1)) / widths.sum()
+    values, drawn = deviations[rows["region"]], [np.zeros(1)]
+    for (group, members), end, width in zip(
+        groups.items(), np.cumsum(widths + GAP), widths, strict=True
+    ):
+        span = end - GAP - width, end - GAP
+        scores = _by_column(members[["score", "probability"]].to_numpy(float))
+        drawn.append(scores[:, 0])
+        _scores(top, scores, span, colours[group])
+        _cells(bottom, _by_column(values.loc[members["participant_id"]].to_numpy(float)), span)
+        count = f" ({len(members):,})"
+        name = wrapped(group, width + GAP - text_width(count, 8, "bold"), 8, "bold")
+        style: dict[str, Any] = {
+            "size": 8,
+            "weight": "bold",
+            "color": colours[group],
+            "ha": "center",
+        }
+        x, y = (left + sum(span) / 2) / WIDTH, (height - HEAD + 5) / height
+        figure.text(x, y, "".join(name) + count, style, parse_math=False)
+    scale = ValueAxis.of(np.concatenate(drawn))
+    top.set(xlim=(0, across), ylim=(scale.low, scale.high))
+    top.set_yticks(*zip(*scale.ticks, strict=True))
+    top.set_ylabel("Score (SDs)", fontsize=SIZE)
+    bottom.set(xlim=(0, across), ylim=(len(rows) - 0.5, -0.5))
+    bottom.set_yticks(range(len(rows)), names, parse_math=False)
+    for label, chance in zip(bottom.get_yticklabels(), rows["chance"], strict=True):
+        label.set_color(INK if chance > 0.5 else SOFT)
+    tall = min(height - HEAD - FOOT, 140)
+    _key(add_axes("key", WIDTH - RIGHT + GAP, (height - HEAD + FOOT - tall) / 2, 6, tall))
+    figure.text(4 / WIDTH, 1 - 12 / height, _title(pattern), size=9, weight="bold")
+    note = "People, in order of score. Solid bars: those who more likely have the pattern than not."
+    figure.text(0.5, 6 / height, note, size=SIZE, color=SOFT, ha="center")
     return figure
 
 
@@ -98,31 +125,40 @@ def _title(pattern: Mapping[Any, Any]) -> str:
     return f"The best candidate, {tested}. Noise alone gives such a picture."
 
 
-def _scores(axes: Axes, people: pd.DataFrame, colour: str) -> None:
-    edges = np.arange(len(people) + 1) - 0.5
-    axes.stairs(people["score"], edges, fill=True, color=colour, alpha=0.3, linewidth=0)
-    likely = people["score"].where(people["probability"] > 0.5, 0)
-    axes.stairs(likely, edges, fill=True, color=colour, linewidth=0)
-    axes.axhline(0, color=SOFT, linewidth=0.5)
-    axes.spines[:].set_visible(False)
-    axes.tick_params(length=0, labelsize=7)
+def _by_column(people: np.ndarray) -> np.ndarray:
+    """The mean of the rows that share a column of the figure, skipping NaN."""
+    columns = np.arange(len(people)) * min(MOST_COLUMNS, len(people)) // len(people)
+    starts, known = np.flatnonzero(np.diff(columns, prepend=-1)), ~np.isnan(people)
+    with np.errstate(invalid="ignore"):
+        return np.add.reduceat(np.where(known, people, 0), starts) / np.add.reduceat(known, starts)
 
 
-def _cells(axes: Axes, cells: pd.DataFrame) -> AxesImage:
-    colours = colormaps["RdBu_r"].with_extremes(bad="#9a9a9a")
-    axes.set_xticks([])
-    axes.tick_params(length=0)
-    axes.spines[:].set(color=SOFT, linewidth=0.5)
-    return axes.imshow(
-        cells.T, cmap=colours, vmin=-LIMIT, vmax=LIMIT, aspect="auto", interpolation="nearest"
-    )
+def _scores(axes: Axes, people: np.ndarray, span: tuple[float, float], colour: str) -> None:
+    """From columns × (score, probability)."""
+    x, (scores, chances) = np.linspace(*span, len(people) + 1).repeat(2), np.nan_to_num(people.T)
+    for heights, alpha in (scores, 0.3), (np.where(chances > 0.5, scores, 0), 1):
+        corners = np.column_stack([x, np.r_[0, heights.repeat(2), 0]])
+        axes.add_artist(Polygon(corners, color=colour, alpha=alpha, linewidth=0))
+    axes.add_artist(Line2D(span, [0, 0], color=SOFT, linewidth=0.5))
 
 
-def _label_regions(axes: Axes, rows: pd.DataFrame) -> None:
+def _cells(axes: Axes, cells: np.ndarray, span: tuple[float, float]) -> None:
+    regions = cells.shape[1]
+    show(axes, _COLOURS(cells.T / (2 * LIMIT) + 0.5, bytes=True), (*span, regions - 0.5, -0.5))
+    frame: dict[str, Any] = {"fill": False, "color": SOFT, "linewidth": 0.5, "clip_on": False}
+    axes.add_artist(Rectangle((span[0], -0.5), span[1] - span[0], regions, **frame))
+
+
+def _key(axes: Axes) -> None:
+    show(axes, _COLOURS(np.linspace(1, 0, 256)[:, None], bytes=True), (0, 1, -LIMIT, LIMIT))
+    axes.yaxis.tick_right()
+    axes.yaxis.set_label_position("right")
+    axes.set_yticks([-LIMIT, 0, LIMIT], [f"≤ −{LIMIT}", "0", f"≥ {LIMIT}"])
+    axes.set_ylabel("SDs from the reference group", fontsize=SIZE, labelpad=-6)
+
+
+def _region_labels(rows: pd.DataFrame) -> list[str]:
     """A region that likely does not belong is shown for comparison, in brackets."""
     names = readable_names(map(str, rows["region"])).values()
-    short = [name if len(name) <= LONGEST else f"{name[:30]}…{name[-30:]}" for name in names]
-    labels = [n if c > 0.5 else f"({n})" for n, c in zip(short, rows["chance"], strict=True)]
-    axes.set_yticks(range(len(rows)), labels, fontsize=7, parse_math=False)
-    for label, chance in zip(axes.get_yticklabels(), rows["chance"], strict=True):
-        label.set_color(INK if chance > 0.5 else SOFT)
+    short = ["".join(wrapped(name, WIDTH / 2.3, SIZE)) for name in names]
+    return [n if c > 0.5 else f"({n})" for n, c in zip(short, rows["chance"], strict=True)]

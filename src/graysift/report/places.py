@@ -32,7 +32,7 @@ def _shares(regions: pd.Index, atlases: Sequence[Atlas]) -> dict[str, dict[str, 
     shares: dict[str, dict[str, float]] = {}
     for place, atlas in enumerate(atlases[1:], 1):
         # The extra entry answers for index −1, outside the atlas.
-        winners = np.append(atlas.winners().ravel(order="F"), -1)
+        winners = np.append(atlas.winners.ravel(order="F"), -1)
         for other in atlases[:place]:
             for region, parcel in zip(other.regions, other.parcels, strict=True):
                 if region.full_name not in regions:

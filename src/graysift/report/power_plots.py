@@ -10,9 +10,9 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import BoundaryNorm, ListedColormap
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from graysift.report.figure import Figure
 from graysift.report.palette import COLOURS
 
 BASELINES = ("t", "f")

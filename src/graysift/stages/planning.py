@@ -40,7 +40,7 @@ class PlanStudy(Order):
         job.notes.append(f"{job.name}: family-wise power by group size, in {folder}\n{lines}")
         figure = power_curves(power, self._title(power.attrs["people"], values.shape[1]))
         for ending in self.formats:
-            figure.savefig(job.create(f"planning/{job.name}/power.{ending}"))
+            figure.save(job.create(f"planning/{job.name}/power.{ending}"))
 
     def _title(self, people: int, regions: int) -> str:
         from graysift.report.region_names import readable

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-import deflate
-
 from graysift.imaging.sources import AtlasSource
 from graysift.report import brain_maps, findings, methods_text, page
 from graysift.report.anonymity import anonymous
@@ -44,12 +42,11 @@ def write(job: Job, order: "WriteReport") -> None:
 
 
 def _write_maps(job: Job, comparison: ComparisonResults, atlases: Sequence[AtlasSource]) -> None:
+    maps = brain_maps.quantities(comparison)
     for source in (each for each in atlases if each.image):
-        for quantity, values in brain_maps.quantities(comparison).items():
-            image = brain_maps.painted(atlas_parcellation(source), values)
-            path = job.create(f"maps/{comparison.name}/{source.name}_{quantity}.nii.gz")
-            # libdeflate takes a fraction of the time of nibabel's own gzip.
-            path.write_bytes(deflate.gzip_compress(image.to_bytes(), 2))
+        images = brain_maps.painted(atlas_parcellation(source), maps.values())
+        for quantity, image in zip(maps, images, strict=True):
+            job.create(f"maps/{comparison.name}/{source.name}_{quantity}.nii.gz").write_bytes(image)
 
 
 def _with_figures(
@@ -59,7 +56,7 @@ def _with_figures(
 
     def saved(figure: Figure, name: str) -> bytes:
         for ending in formats:
-            figure.savefig(job.create(f"figures/{found.name}/{name}.{ending}"))
+            figure.save(job.create(f"figures/{found.name}/{name}.{ending}"))
         return job.create(f"figures/{found.name}/{name}.png").read_bytes()
 
     tables = found.regions, found.effects, found.shift_functions

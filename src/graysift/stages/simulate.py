@@ -26,6 +26,6 @@ class Simulate(Order):
             fdr.append(power.fdr.assign(scenario=name))
             for title, figure in power_figures(power.auc, power.fdr):
                 for ending in self.formats:
-                    figure.savefig(job.create(f"simulation/{name}/{title}.{ending}"))
+                    figure.save(job.create(f"simulation/{name}/{title}.{ending}"))
         write_tsv(job.create("simulation/auc.tsv"), pd.concat(auc))
         write_tsv(job.create("simulation/fdr.tsv"), pd.concat(fdr))

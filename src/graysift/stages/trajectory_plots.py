@@ -27,4 +27,4 @@ class DrawTrajectories(Order):
             if kind != "bic" or len(figures.models) > 1:
                 figure = draw()
                 for ending in self.formats:
-                    figure.savefig(job.create(f"figures/trajectories/{job.name}/{kind}.{ending}"))
+                    figure.save(job.create(f"figures/trajectories/{job.name}/{kind}.{ending}"))

@@ -117,4 +117,4 @@ class Volumes(Measuring):
         for row in track(pictured.itertuples(), "Pictures of flagged scans", len(pictured)):
             scan = self.maps.scan(job, row.participant_id)
             figure = overlay_figure(scan, atlases, maps, row.problems or row.flags)
-            figure.savefig(job.create(f"qc/overlays/{names[row.participant_id]}.png"))
+            figure.save(job.create(f"qc/overlays/{names[row.participant_id]}.png"))

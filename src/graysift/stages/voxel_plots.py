@@ -47,7 +47,7 @@ class DrawClusters(Order):
                 unit,
             )
             for ending in self.formats:
-                figure.savefig(job.create(f"figures/{job.name}/voxels/cluster_{number}.{ending}"))
+                figure.save(job.create(f"figures/{job.name}/voxels/cluster_{number}.{ending}"))
         files = [f"voxels/cluster_{number}.png" for number in drawn["cluster"]]
         listing = {"cluster": list(drawn["cluster"]), "file": files}
         write_tsv(job.create(f"figures/{job.name}/clusters.tsv"), listing)

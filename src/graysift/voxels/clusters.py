@@ -149,7 +149,7 @@ def _regions(
     """The regions under each cluster's voxel centres: atlas by atlas, the largest part first."""
     rows = []
     for atlas in (load_atlas(source) for source in sources if source.image is not None):
-        winners = np.append(atlas.winners().ravel(order="F"), -1)  # −1 also for beyond its grid
+        winners = np.append(atlas.winners.ravel(order="F"), -1)  # −1 also for beyond its grid
         for number, cluster in enumerate(clusters, 1):
             under = winners[atlas.grid.voxel_at(mm[:, cluster.voxels])]
             for place, count in pd.Series(under[under >= 0]).value_counts().items():

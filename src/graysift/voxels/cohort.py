@@ -80,7 +80,7 @@ def _mean_map(paths: pd.Series, space: Space, reading: MapSettings) -> np.ndarra
     for path in paths.iloc[rows]:
         with suppress(ImageError):  # The scan checks, which come next, list all such files.
             gm = read_tissue(path, reading.label)
-            total += space.take(gm.counted(reading.threshold), gm.grid, order=0)
+            total += space.take(gm.counted(reading.threshold).at(), gm.grid, order=0)
     return total / len(rows)
 
 
@@ -112,7 +112,7 @@ def read_cohort(
     def read(row: int) -> bool:
         """Fill a person's row, and say whether they have a gap in the mask."""
         gm = read_tissue(paths.iloc[row], reading.label)
-        volume = space.take(gm.counted(reading.threshold), gm.grid, order=3)
+        volume = space.take(gm.counted(reading.threshold).at(), gm.grid, order=3)
         values[row] = space.smooth(volume).ravel(order="F")[places]
         if (gaps := _gaps(gm, space)) is None:
             return False
