@@ -28,7 +28,11 @@ SHARED = ("graysift.pipeline.plan", "graysift.outliers.ranking")
 """Imported before any fork. Drawing is left to the workers, or a ranking would wait for it."""
 MOST_KEPT_MB = 800
 """A worker that has grown past this ends with its job, to give the memory back."""
-_KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**28), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
+_KEEP_FREED_MEMORY = {
+    "MALLOC_TRIM_THRESHOLD_": str(2**28),
+    "MALLOC_MMAP_THRESHOLD_": str(2**26),
+    "MALLOC_ARENA_MAX": "1",
+}
 """Else glibc returns each large array to the system, which must clear it again for the next."""
 
 

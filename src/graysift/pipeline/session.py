@@ -8,6 +8,7 @@ import os
 import re
 import shlex
 import sys
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import product
@@ -135,6 +136,10 @@ class Session:
                 run.enter_context(issued(self._plan, self._declared, _forced_stages(sys.argv)))
 
     def finish(self, succeeded: bool) -> None:
+        # Snakemake's limit on jobs a second leaves timers, which would hold up the exit by 1 s.
+        for thread in threading.enumerate():
+            if isinstance(thread, threading.Timer) and "JobScheduler" in repr(thread.function):
+                thread.cancel()
         with plain_errors():
             _runs[self.ledger.output].close()
             print(

@@ -31,13 +31,13 @@ def _shares(regions: pd.Index, atlases: Sequence[Atlas]) -> dict[str, dict[str, 
     """For each region, the other atlases' regions that it shares enough with, and how much."""
     shares: dict[str, dict[str, float]] = {}
     for place, atlas in enumerate(atlases[1:], 1):
-        # The extra entry answers for index −1, outside the atlas.
-        winners = np.append(atlas.winners.ravel(order="F"), -1)
+        winners = atlas.winners.ravel(order="F")
         for other in atlases[:place]:
             for region, parcel in zip(other.regions, other.parcels, strict=True):
                 if region.full_name not in regions:
                     continue
-                under = winners[atlas.grid.voxel_at(other.grid.to_mm(parcel.voxels))]
+                at = atlas.grid.voxel_at(other.grid.to_mm(parcel.voxels))
+                under = np.where(at < 0, -1, winners[at])
                 voxels = np.bincount(under + 1, parcel.weights, len(atlas.regions) + 1)[1:]
                 for each, both_ml in zip(atlas.regions, voxels * other.grid.voxel_ml, strict=True):
                     if (share := both_ml / min(region.size_ml, each.size_ml)) >= SHARED:
