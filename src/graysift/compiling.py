@@ -23,6 +23,7 @@ from numba.core import event
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic, register_jitable
 
 
@@ -74,8 +75,9 @@ def _in_turn(cache_folder: str) -> Iterator[None]:
 
 
 def load_numba() -> None:
-    """Do now the imports that numba puts off until the first kernel is called."""
+    """Do now the work that numba puts off until the first kernel is called."""
     cpu_target.target_context.refresh()
+    rtsys.initialize(cpu_target.target_context)
 
 
 @cache

@@ -65,13 +65,20 @@ class Atlas:
         As in FSL's summary images, a voxel under 25% of a region's peak is not in it.
         """
         nx, ny, nz = self.grid.shape
-        winner, best = np.full(nx * ny * nz, -1, np.int16), np.zeros(nx * ny * nz, np.float32)
-        for position, parcel in enumerate(self.parcels):
+        winner = np.full(nx * ny * nz, -1, np.min_scalar_type(-len(self.parcels) - 1))
+        claims = []
+        for position, parcel in reversed(list(enumerate(self.parcels))):
             (x, y, z), weights = parcel.voxels, parcel.weights
-            flat = (x + nx * (y + ny * z)).astype(np.intp)
-            wins = (weights > best[flat]) & (weights >= 0.25 * weights.max())
-            flat = flat[wins]
-            winner[flat], best[flat] = position, weights[wins]
+            flat, whole = x + nx * (y + ny * z), weights == 1
+            winner[flat[whole]] = position
+            partly = np.flatnonzero(~whole & (weights >= 0.25 * weights.max()))
+            claims.append((flat[partly], weights[partly], np.full(len(partly), position)))
+        # Any other voxel goes to the strongest claim, and among equals to the first.
+        flat, weights, positions = map(np.concatenate, zip(*claims, strict=True))
+        best = np.lexsort((positions, -weights))
+        best = best[np.unique(flat[best], return_index=True)[1]]
+        best = best[(winner[flat[best]] < 0) | (weights[best] > 1)]
+        winner[flat[best]] = positions[best]
         return winner.reshape(self.grid.shape, order="F")
 
 

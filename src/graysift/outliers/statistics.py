@@ -38,16 +38,18 @@ def is_constant(values: np.ndarray) -> np.ndarray:
 def panels(values: np.ndarray, codes: np.ndarray, settings: MethodSettings) -> Iterator["Panel"]:
     """The regions that can be tested, taking together those that have the same people."""
     values = np.asfortranarray(values)
-    present = ~np.isnan(values.T)
-    sizes = group_sizes(present, codes, len(settings.directions) + 1)
-    testable = np.flatnonzero((sizes.min(axis=0) >= SMALLEST_GROUP) & ~is_constant(values))
-    by_pattern: dict[bytes, list[int]] = {}
-    for region in testable.tolist():
+    present, groups = ~np.isnan(values.T), len(settings.directions) + 1
+    is_complete, varies = present.all(axis=1), ~is_constant(values)
+    partial = np.flatnonzero(~is_complete & varies)
+    by_pattern = {b"": np.flatnonzero(is_complete & varies).tolist()}
+    for region in partial.tolist():
         by_pattern.setdefault(present[region].tobytes(), []).append(region)
-    for regions in by_pattern.values():
+    for regions in filter(None, by_pattern.values()):
         people = np.flatnonzero(present[regions[0]])
-        rows = values.T[regions].take(people, axis=1)
-        yield Panel(rows, codes[people], settings, np.array(regions), people)
+        if np.bincount(codes[people], minlength=groups).min() >= SMALLEST_GROUP:
+            rows = values.T[regions]
+            rows = rows if len(people) == len(codes) else rows.take(people, axis=1)
+            yield Panel(rows, codes[people], settings, np.array(regions), people)
 
 
 class Panel:

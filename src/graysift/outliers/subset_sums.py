@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core.cgutils import true_bit
+from numba.core.cgutils import get_or_insert_function, true_bit
 from numba.extending import models, register_model
 
 from graysift.compiling import aligned, bare, instruction, kernel, step
@@ -32,7 +32,9 @@ PEOPLE_AT_ONCE = 120
 
 def fixed_point(terms: np.ndarray) -> np.ndarray:
     table = aligned(terms.shape, np.int32)
-    table[:] = np.rint(terms.clip(-255, 255) * UNIT)
+    scaled = terms.clip(-255, 255)
+    scaled *= UNIT
+    table[:] = np.rint(scaled, out=scaled)
     return table
 
 
@@ -238,27 +240,27 @@ def _peak_and_rest(typing: Any, sums: Any, row: Any) -> Any:
     """
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def larger(a: Any, b: Any) -> Any:
-            return builder.select(builder.icmp_signed(">", a, b), a, b)
-
-        def across(combine: Any, vector: Any) -> Any:
-            """Combine all places, and leave the result in each."""
-            for bit in reversed(range(HYPOTHESES.bit_length() - 1)):
-                partners = _TERMS([place ^ (1 << bit) for place in range(HYPOTHESES)])
-                vector = combine(vector, builder.shuffle_vector(vector, vector, partners))
-            return vector
+        def llvm(name: str, result: Any, *operands: Any) -> Any:
+            kind = ir.FunctionType(result, [each.type for each in operands])
+            return builder.call(get_or_insert_function(builder.module, kind, name), operands)
 
         sums = _load(builder, arguments[0], arguments[1], _SUMS)
-        peak = across(larger, sums)
-        below = builder.trunc(larger(builder.sub(sums, peak), _SUMS(-32 * UNIT)), _TERMS)
-        x = builder.fmul(builder.sitofp(below, _REALS), _REALS(1 / (16 * UNIT)))
-        y = _REALS(1 / math.factorial(6))
+        peak = llvm(f"llvm.vector.reduce.smax.v{HYPOTHESES}i64", _SUMS.element, sums)
+        peaks = builder.insert_element(_SUMS(None), peak, _TERMS.element(0))
+        below = builder.sub(sums, builder.shuffle_vector(peaks, peaks, _TERMS(None)))
+        below = llvm(f"llvm.smax.v{HYPOTHESES}i64", _SUMS, below, _SUMS(-32 * UNIT))
+        x = builder.sitofp(builder.trunc(below, _TERMS), _REALS)
+        x, y = builder.fmul(x, _REALS(1 / (16 * UNIT))), _REALS(1 / math.factorial(6))
         for power in range(5, -1, -1):
-            y = builder.fadd(builder.fmul(y, x), _REALS(1 / math.factorial(power)))
+            y = llvm(
+                f"llvm.fmuladd.v{HYPOTHESES}f32", _REALS, y, x, _REALS(1 / math.factorial(power))
+            )
         for _ in range(4):
             y = builder.fmul(y, y)
-        first = _TERMS.element(0)
-        found = [builder.extract_element(v, first) for v in (peak, across(builder.fadd, y))]
-        return context.make_tuple(builder, signature.return_type, found)
+        for bit in (8, 4, 2, 1):
+            partners = _TERMS([place ^ bit for place in range(HYPOTHESES)])
+            y = builder.fadd(y, builder.shuffle_vector(y, y, partners))
+        rest = builder.extract_element(y, _TERMS.element(0))
+        return context.make_tuple(builder, signature.return_type, [peak, rest])
 
     return types.Tuple([types.int64, types.float32])(sums, _ROW), build

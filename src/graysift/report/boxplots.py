@@ -24,7 +24,19 @@ from graysift.report import png
 from graysift.report.figure import Canvas, Figure, jitter
 from graysift.report.lettering import text_width, wrapped
 from graysift.report.palette import FAINT, INK, SOFT
-from graysift.report.panels import EVERYONE, TITLES, Box, Sample, Slot, ValueAxis, boxes, slots
+from graysift.report.panels import (
+    BOX_LEVELS,
+    BOX_SIDES,
+    BOX_STROKES,
+    EVERYONE,
+    TITLES,
+    Box,
+    Sample,
+    Slot,
+    ValueAxis,
+    boxes,
+    slots,
+)
 from graysift.report.region_names import readable_names
 from graysift.report.units import readable_unit
 
@@ -35,10 +47,6 @@ MOST_POINTS = 600
 HEIGHT, BOTTOM, TOP = 300, 60, 246
 LEFT, RIGHT, GAP, RULE_GAP = 72, 10, 14, 8
 LEAST_WIDTH = 620
-_BOX_STROKES = np.array([1, 2, 2, 2, 79, 1, 2, 1, 2, 1, 2], dtype=np.uint8)
-_BOX_SIDES = np.array([-1, 1, 1, -1, -1, -1, 1, 0, 0, 0, 0])
-_BOX_LEVELS = np.array([1, 1, 3, 3, 1, 2, 2, 0, 1, 3, 4])
-"""A box is one outline: the rectangle, the median and two whiskers. Levels index `Box.five`."""
 _JITTER = jitter(MOST_POINTS)
 
 
@@ -88,10 +96,10 @@ class BoxplotFigure:
                 y(np.concatenate([found[i].points for i in own])),
             )
         full = [i for i, box in enumerate(found) if box.five]
-        levels = y(np.reshape([found[i].five for i in full], (-1, 5)))[:, _BOX_LEVELS]
-        sides = self._x[full, None] + self._half_width[full, None] * _BOX_SIDES
+        levels = y(np.reshape([found[i].five for i in full], (-1, 5)))[:, BOX_LEVELS]
+        sides = self._x[full, None] + self._half_width[full, None] * BOX_SIDES
         corners = np.column_stack([sides.ravel(), levels.ravel()])
-        self._boxes.set_path(Outline(corners, np.tile(_BOX_STROKES, len(full))))
+        self._boxes.set_path(Outline(corners, np.tile(BOX_STROKES, len(full))))
 
         ticks = y([value / factor for value, _ in scale.ticks])
         self._grid.set_data(*self._across(ticks))

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path as Outline
 
 from graysift.report.figure import Figure, jitter
 from graysift.report.lettering import text_width, wrapped
 from graysift.report.palette import FAINT, INK, SOFT
-from graysift.report.panels import ValueAxis
+from graysift.report.panels import BOX_LEVELS, BOX_SIDES, BOX_STROKES, ValueAxis, box_of
 from graysift.report.wording import sds
 
 # Lengths are in points. A column is 89 mm wide.
@@ -152,14 +154,9 @@ def _strip(axes: Axes, group: DrawnGroup, reference: DrawnGroup, scale: ValueAxi
     axes.plot(
         values[subset], heights[subset], ms=size + 0.4, mew=0.5, mec=INK, gid="subset", **dots
     )
-    if len(order) >= 5:
-        lines: Any = {
-            f"{part}props": {"color": INK, "lw": 0.6} for part in ("box", "median", "whisker")
-        }
-        bare: dict[str, Any] = {"showfliers": False, "showcaps": False, "manage_ticks": False}
-        axes.boxplot(
-            group.values, orientation="horizontal", positions=[0], widths=1, **lines, **bare
-        )
+    if five := box_of(group.values[order], MOST_POINTS).five:
+        outline = Outline(np.column_stack([np.take(five, BOX_LEVELS), BOX_SIDES / 2]), BOX_STROKES)
+        axes.add_artist(PathPatch(outline, fill=False, ec=INK, lw=0.6, zorder=3))
     if len(reference.values):
         axes.axvline(np.median(reference.values), color=reference.colour, lw=0.5, dashes=(4, 3))
     axes.set(xlim=(scale.low, scale.high), ylim=(-1, 1), xticks=[], yticks=[])

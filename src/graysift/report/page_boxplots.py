@@ -1,6 +1,7 @@
 """The boxplots as the report's script takes them: a fraction of the size of pictures."""
 
 from collections.abc import Mapping, Sequence
+from operator import sub
 from typing import Any
 
 import numpy as np
@@ -46,8 +47,9 @@ def plots(sample: Sample, units: Mapping[str, str], comparisons: int) -> dict[st
 
 def _box(box: Box, scale: ValueAxis, factor: float) -> list[Any]:
     """Each point is given as its step from the one below, which takes half the digits."""
-    five, points = (_heights(scale, np.multiply(factor, each)) for each in (box.five, box.points))
-    return [box.n, five, np.diff(points, prepend=0).astype(int).tolist()]
+    heights = _heights(scale, factor * np.concatenate([box.five, box.points]))
+    five, points = heights[: len(box.five)], heights[len(box.five) :]
+    return [box.n, five, list(map(sub, points, [0, *points]))]
 
 
 def _heights(scale: ValueAxis, values: Sequence[float] | np.ndarray) -> list[int]:

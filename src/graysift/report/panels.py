@@ -10,6 +10,10 @@ from graysift.outliers.sample import Sample
 
 TITLES = ("Everyone", "Outliers, by rule", "The rest")
 EVERYONE, OUTLIERS, REST = range(3)
+BOX_STROKES = np.array([1, 2, 2, 2, 79, 1, 2, 1, 2, 1, 2], dtype=np.uint8)
+BOX_SIDES = np.array([-1, 1, 1, -1, -1, -1, 1, 0, 0, 0, 0])
+BOX_LEVELS = np.array([1, 1, 3, 3, 1, 2, 2, 0, 1, 3, 4])
+"""A box is one outline: the rectangle, the median and two whiskers. Levels index `Box.five`."""
 
 # Pugh draws one box for methods that pick the same people.
 _SAME_RULE = {
@@ -69,10 +73,10 @@ def boxes(sample: Sample, places: Sequence[Slot], region: int, most_points: int)
         chosen = members[group]
         if method:
             chosen = chosen & (outliers[method] == (panel == OUTLIERS))
-        yield _box(ascending[chosen], most_points)
+        yield box_of(ascending[chosen], most_points)
 
 
-def _box(ascending: np.ndarray, most_points: int) -> Box:
+def box_of(ascending: np.ndarray, most_points: int) -> Box:
     """Tukey's: whiskers reach the last values within 1.5 IQR of the quartiles."""
     n, five = len(ascending), []
     if n >= 5:

@@ -44,7 +44,7 @@ def write(job: Job, order: "WriteReport") -> None:
 def _write_maps(job: Job, comparison: ComparisonResults, atlases: Sequence[AtlasSource]) -> None:
     maps = brain_maps.quantities(comparison)
     for source in (each for each in atlases if each.image):
-        images = brain_maps.painted(atlas_parcellation(source), maps.values())
+        images = brain_maps.painted(atlas_parcellation(source), list(maps.values()))
         for quantity, image in zip(maps, images, strict=True):
             job.create(f"maps/{comparison.name}/{source.name}_{quantity}.nii.gz").write_bytes(image)
 

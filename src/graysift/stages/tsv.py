@@ -52,7 +52,7 @@ def _chunks(column: Any, rows: int) -> Iterator[list[str]]:
         elif getattr(part, "dtype", None) is not None and part.dtype.kind == "f":
             yield [f"{v:.10g}" if v == v else MISSING for v in np.asarray(part, float).tolist()]
         else:
-            yield [_cell(value) for value in part]
+            yield list(map(_cell, part.tolist() if hasattr(part, "tolist") else part))
 
 
 def write_tsv(path: Path, table: "Mapping[str, Any] | DataFrame") -> None:

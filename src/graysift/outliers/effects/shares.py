@@ -88,11 +88,13 @@ def fit_shares(reference: np.ndarray, group: np.ndarray, baseline: np.ndarray) -
 def _weigh(counts: np.ndarray, shape: shapes.Shape) -> tuple[np.ndarray, ...]:
     """The posterior of share × shift, `moved`, `widened`, and each bin's chance of a move."""
     log_ratios, chances, widened_ratios = _tables(shape)
-    posterior = counts @ log_ratios  # Its logarithm at first, and changed in place for speed.
+    posterior = (
+        counts.astype(np.float32) @ log_ratios
+    )  # Its logarithm at first, and changed in place for speed.
     posterior += _log_priors()
     best = posterior.max(axis=1)
     posterior -= best[:, None]
-    np.exp(np.maximum(posterior, -60, out=posterior), out=posterior)
+    np.exp(np.maximum(posterior, -40, out=posterior), out=posterior)
     total = posterior.sum(axis=1)
     posterior /= total[:, None]
     moved = best + np.log(total)
@@ -119,11 +121,14 @@ def _tables(shape: shapes.Shape) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     backgrounds = BACKGROUNDS[:, None, None]
     moved = chances(SHIFTS, np.hypot(backgrounds, VARIATIONS[:, None, None] * SHIFTS)) / still
     moved[..., :CENTRE] = moved[..., :CENTRE].clip(max=1)  # Moving up explains no low value.
-    shifted = SHARES[:, None, None] * moved
+    # These two are large, and the grid is far coarser than float32.
+    shifted = SHARES[:, None, None].astype(np.float32) * moved.astype(np.float32)
     stayed = (1 - SHARES[:, None, None]) * chances(np.zeros(1), backgrounds) / still
-    ratios = (stayed + shifted).reshape(-1, len(still))
+    ratios = (stayed.astype(np.float32) + shifted).reshape(-1, len(still))
+    raised = shifted.reshape(ratios.shape)
+    raised /= ratios
     widened = np.log(chances(*WIDENED.T) / still)
-    return np.log(ratios).T, (shifted.reshape(ratios.shape) / ratios).T, widened.T
+    return np.log(ratios, out=ratios).T, raised.T, widened.T
 
 
 @cache
@@ -135,7 +140,7 @@ def _log_priors() -> np.ndarray:
     # Only a sizeable share, far out, can be told from a noisier background. That gets a tenth.
     plain = 6 * np.outer(np.abs(SHARES - 0.3) < 0.2, SHIFTS > 3) + 1e-300
     prior = np.outer(share, shift) * np.where(BACKGROUNDS[:, None, None] == 1, 1, plain)
-    return np.log(prior / prior.sum()).ravel()
+    return np.log(prior / prior.sum()).ravel().astype(np.float32)
 
 
 def _percentiles(masses: np.ndarray, edges: np.ndarray) -> np.ndarray:

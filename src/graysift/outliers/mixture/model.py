@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graysift.compiling import aligned
 from graysift.outliers.mixture.grid import Z
 from graysift.outliers.subset_sums import HYPOTHESES, UNIT, fixed_point
 
@@ -165,7 +166,9 @@ def tables(headcount: Headcount) -> Tables:
     padded = np.arange(HYPOTHESES)[None] % len(screened.shift)
 
     def laid_out(terms: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return fixed_point(terms[..., columns].swapaxes(-3, -2))
+        table = aligned((*terms.shape[:-2], len(columns), len(Z), HYPOTHESES), np.int32)
+        table[:] = fixed_point(terms).take(columns, axis=-1).swapaxes(-3, -2)
+        return table
 
     terms = laid_out(np.array(headcount.terms(tested, Z)), columns)
     return Tables(
