@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib import colormaps
 from scipy import stats
 
 from graysift import InputError, find_patterns, load_patterns
@@ -52,7 +53,9 @@ def test_it_names_the_planted_regions_and_people(found):
 def test_it_shows_itself(found):
     assert "Pattern 1" in repr(found)
     assert "<table" in found._repr_html_()
-    cases = found.plot().axes[3].images[0].get_array()
+    pixels = found.plot().axes[1].images[1].get_array().data[..., None, :3].astype(int)
+    scale = colormaps["RdBu_r"](np.arange(256), bytes=True)[:, :3]
+    cases = np.linspace(-3.5, 3.5, 256)[np.abs(pixels - scale).sum(axis=-1).argmin(axis=-1)]
     assert cases.shape == (4, 80)
     assert cases[:, -12:].mean() < -2 < cases[:, :-12].mean() - 1.5
     with pytest.raises(InputError, match="no pattern 2"):

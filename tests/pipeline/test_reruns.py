@@ -121,7 +121,7 @@ def test_a_lost_or_replaced_output_is_made_again(demo_copy):
     ("module", "expected"),
     [
         ("outliers/published/kernel.py", BOTH),
-        ("report/panels.py", {"boxplots/high_vs_low", "boxplots/three_groups"}),
+        ("report/boxplots.py", {"boxplots/high_vs_low", "boxplots/three_groups"}),
     ],
 )
 def test_an_edited_module_reruns_the_stages_that_use_it(demo_copy, monkeypatch, module, expected):

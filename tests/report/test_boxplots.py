@@ -78,7 +78,7 @@ def test_the_file_has_the_figures_pixels_with_a_readable_name_and_unit(tmp_path)
     panels.show(0, "p = 0.01", "mL / mL of ICV")
     panels.save(tmp_path / "a.png")
     saved = Image.open(tmp_path / "a.png")
-    assert np.array_equal(saved, np.asarray(panels.figure.canvas.buffer_rgba())[..., :3])
+    assert np.array_equal(saved, np.asarray(panels.figure.canvas.buffer_rgba()))
     assert saved.info["dpi"] == pytest.approx((110, 110), abs=0.1)
     texts = {text.get_text() for text in panels.figure.findobj(Text)}
     assert {"Left hippocampus", "mL per litre of ICV"} <= texts

@@ -14,7 +14,7 @@ from graysift.report.surface import VERTICES, cortex_mm
 
 def in_full_colour(figure):
     """The columns of the brains' strongly coloured pixels, and whether each is blue."""
-    pixels = figure.axes[0].images[0].get_array().data.astype(int)
+    pixels = figure.axes[0].images[0].get_array().data[..., :3].astype(int)
     strong = np.ptp(pixels, axis=-1) > 70
     return np.nonzero(strong)[1], (pixels[..., 2] > pixels[..., 0])[strong]
 
@@ -83,7 +83,7 @@ def test_only_findings_are_in_full_colour():
     regions = atlas_parcellation(AtlasSource.builtin("aal")).regions
     figure = brain_figure(pd.Series(np.resize([9, -9, np.nan], len(regions)), regions), [])
     assert not len(in_full_colour(figure)[0])
-    assert [label.get_text() for label in figure.axes[1].get_yticklabels()] == ["Not a finding"]
+    assert [label.text for label in figure.axes[1].artists[0].labels] == ["Not a finding"]
 
     colouring, effects = Colouring(pd.Series(dtype=float), frozenset(), 2), np.linspace(-9, 9, 91)
     found, other = (rgb_to_hsv(colouring.colours(effects, each)) for each in (np.True_, np.False_))
@@ -139,13 +139,15 @@ def test_a_finding_is_coloured_for_its_group_by_the_size_that_its_verdict_is_abo
         ("one", "a", "whole group", -0.9, True, -0.9),
         ("one", "b", "unclear", -0.2, False, -0.2),
         ("spread", "a", "wider spread", -0.1, True, np.nan),
-        ("vague", "a", "unclear", 0.1, True, np.nan),
-        ("vague", "b", "unclear", 0.3, False, 0.3),
+        ("vague", "a", "unclear", 0.3, True, np.nan),
+        ("vague", "b", "unclear", 0.1, False, 0.1),
+        ("vague, and another", "a", "unclear", -0.2, True, -0.2),
+        ("vague, and another", "b", "whole group", -0.7, True, -0.7),
     ]
     table = pd.DataFrame(rows, columns=["region", "group", "verdict", "d", "finding", "size"])
     effects = table.iloc[:, :4].assign(d_low=table["d"] - 0.5, d_high=table["d"] + 0.5)
-    is_finding = table.groupby("region")["finding"].any()
-    found = coloured_effects(is_finding, effects.assign(direction="down", shift=3.0))
+    regions = table.groupby("region")[["finding"]].any().assign(verdict_group="a")
+    found = coloured_effects(regions, effects.assign(direction="down", shift=3.0))
     pd.testing.assert_frame_equal(found[table.columns], table)
 
 
@@ -153,7 +155,7 @@ def test_groups_have_rows_of_their_own_on_one_scale():
     effects = pd.Series({"Lthal": 1.0, "Rthal": 4.5})
     maps = {"old": (-effects, ["Lthal"]), "young": (effects, ["Rthal", "Lthal"])}
     figure = groups_figure(maps, [], label="z")
-    pixels = figure.axes[0].images[0].get_array().data.astype(int)
+    pixels = figure.axes[0].images[0].get_array().data[..., :3].astype(int)
     old, young = np.split(pixels, [round(texts(figure)["young, Subcortical structures"][1])])
     assert (old[..., 2] - old[..., 0]).max() > 100 > (old[..., 0] - old[..., 2]).max()
     assert (young[..., 0] - young[..., 2]).max() > 100 > (young[..., 2] - young[..., 0]).max()

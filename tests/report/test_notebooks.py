@@ -11,6 +11,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
 from graysift import InputError, rank_regions
+from graysift.report.labels import Labels
 from graysift.report.lettering import text_width, wrapped
 from graysift.report.palette import REFERENCE, group_colours
 
@@ -84,6 +85,8 @@ def test_no_text_is_clipped_or_overprinted():
         figure.draw(renderer)
         shown = [text for text in drawn if text.get_visible() and text.get_text()]
         boxes = [(text, text.get_window_extent(renderer).padded(-1.5)) for text in shown]
+        for each in figure.findobj(Labels):
+            boxes += zip(each.labels, (box.padded(-1.5) for box in each.boxes()), strict=True)
         assert len(boxes) > 15
         assert not [t for t, box in boxes if figure.bbox.count_contains(box.corners()) < 4]
         assert not [

@@ -112,7 +112,8 @@ def test_low_and_high_name_the_ends_whatever_auto_chooses(tmp_path):
     assert "middle3" not in page
     boxplot = imread(results / "figures/ends/boxplots/left.png")[..., :3]
     low = to_rgb(group_colours(groups["group"])["low"])
-    assert np.isclose(boxplot, low, atol=0.01).all(axis=2).any()
+    dot = 0.4 + 0.6 * np.array(low)  # on white
+    assert np.isclose(boxplot, dot, atol=0.01).all(axis=2).any()
 
 
 def test_a_group_that_auto_did_not_make_is_named_in_the_error(tmp_path):

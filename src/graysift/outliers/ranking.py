@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -175,6 +175,8 @@ def rank_regions(
     if settings.stability and posteriors is not None:
         others = (group for group in groups.dropna().unique() if group not in names)
         pool = join(values, groups, (*names, *others), covariates, blocks, where, as_given)
+        if pool.raw.index.equals(comparison.raw.index):
+            pool = replace(pool, raw=comparison.raw)  # Two copies of a biobank would not fit.
         membership = Membership(pool, posterior_chances(posteriors, pool, names))
 
     with threadpool_limits(1):  # An idle thread of BLAS spins, and costs more than it saves.

@@ -98,10 +98,13 @@ def _add_everyone(
     for region in range(regions):
         table, own = bare(tables[choice[region]]), bare(rows[region])
         for first in range(0, people, PEOPLE_AT_ONCE):
-            total = _no_terms()
-            for person in range(first, min(first + PEOPLE_AT_ONCE, people)):
-                total = _plus(total, _row(table, own[person]))
-            _add_to(bare(sums), region, total)
+            end, even, odd = min(first + PEOPLE_AT_ONCE, people), _no_terms(), _no_terms()
+            for pair in range(first >> 1, end >> 1):  # One addition need not wait for the other.
+                even = _plus(even, _row(table, own[2 * pair]))
+                odd = _plus(odd, _row(table, own[2 * pair + 1]))
+            if end & 1:
+                even = _plus(even, _row(table, own[end - 1]))
+            _add_to(bare(sums), region, _plus(even, odd))
 
 
 @kernel

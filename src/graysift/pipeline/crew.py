@@ -1,6 +1,6 @@
 """The worker processes of one run, which spare each job its imports.
 
-`python -m graysift.pipeline.crew FD` imports the numerical libraries once, and then forks a worker
+`python -m graysift.pipeline.crew FD MODULES` imports the libraries once, and then forks a worker
 whenever a job arrives on the socket FD and all are busy. Snakemake still decides what runs, and
 when. The crew ends with the Snakemake that started it, whose pipe is its standard input.
 """
@@ -24,8 +24,9 @@ from typing import NamedTuple, NoReturn
 from graysift.pipeline import worker
 from graysift.pipeline.hand_over import ADDRESS
 
-SHARED = ("graysift.pipeline.plan", "graysift.outliers.ranking")
-"""Imported before any fork. Drawing is left to the workers, or a ranking would wait for it."""
+RANKING = ("pipeline.plan", "outliers.ranking")
+ALL = (*RANKING, "imaging.extraction", "outliers.patterns.finding", "stages.report_files")
+"""The modules to import before any fork, for a run that ends at its rankings and for any other."""
 MOST_KEPT_MB = 800
 """A worker that has grown past this ends with its job, to give the memory back."""
 _KEEP_FREED_MEMORY = {
@@ -37,7 +38,7 @@ _KEEP_FREED_MEMORY = {
 
 
 @cache
-def start() -> None:
+def start(modules: tuple[str, ...]) -> None:
     """Start the crew for this process's jobs. Without a socket, each job starts its own worker."""
     with suppress(OSError), socket.socket(socket.AF_UNIX) as door:
         folder = tempfile.mkdtemp(prefix="graysift-")  # Only its owner can enter.
@@ -45,7 +46,7 @@ def start() -> None:
         door.bind(f"{folder}/crew")
         door.listen(socket.SOMAXCONN)
         crew = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, str(door.fileno())],
+            [sys.executable, "-P", "-m", __name__, str(door.fileno()), *modules],
             stdin=subprocess.PIPE,
             pass_fds=[door.fileno()],
             env=_KEEP_FREED_MEMORY | dict(os.environ),
@@ -135,11 +136,11 @@ def _work(line: socket.socket) -> NoReturn:
         gc.freeze()
 
 
-def main(door: str) -> NoReturn:
+def main(door: str, *modules: str) -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # A job ends when its caller does.
     worker.prepare()
-    for module in SHARED:
-        import_module(module)
+    for module in modules:
+        import_module(f"graysift.{module}")
     import_module("graysift.compiling").load_numba()
     gc.freeze()
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # From here on there may be workers to end.

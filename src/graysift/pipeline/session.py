@@ -64,7 +64,9 @@ class Session:
         gc.freeze()
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads would spin.
         if workflow.is_main_process:
-            crew.start()  # First, so that its imports go on beside the planning.
+            # First, so that its imports go on beside the planning.
+            only_tables = {"volumes", "normalise", "groups", "rank"} & {*sys.argv}
+            crew.start(crew.RANKING if only_tables else crew.ALL)
         else:
             os.environ.pop(hand_over.ADDRESS, None)  # A cluster's job must stay where it was put.
         with plain_errors():

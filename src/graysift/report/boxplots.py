@@ -5,14 +5,12 @@ drawn once and kept as a background, and the rest is a few artists whose data ar
 """
 
 from collections.abc import Mapping, Sequence
-from functools import cache
 from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
-from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch, Rectangle
 from matplotlib.path import Path as Outline
@@ -22,6 +20,7 @@ from matplotlib.transforms import Affine2D
 from graysift.outliers.methods import NAMES
 from graysift.report import png
 from graysift.report.figure import Canvas, Figure, jitter
+from graysift.report.labels import Label, Labels
 from graysift.report.lettering import text_width, wrapped
 from graysift.report.palette import FAINT, INK, SOFT
 from graysift.report.panels import (
@@ -75,7 +74,7 @@ class BoxplotFigure:
             g: self._add(Line2D([], [], color=colours[g], **dots)) for g in sample.groups
         }
         self._boxes = self._add(PathPatch(Outline([(0, 0)]), fill=False, ec=INK, lw=0.7, zorder=3))
-        self._letters = self._add(_Labels())
+        self._letters = self._add(Labels())
         self._title = self._text(8, HEIGHT - 18, "", size=12, weight="bold", color=INK)
         behind = (self._grid, self._reference, *self._points.values())
         self._changing = (*behind, self._boxes, self._letters, self._title)
@@ -104,14 +103,13 @@ class BoxplotFigure:
         ticks = y([value / factor for value, _ in scale.ticks])
         self._grid.set_data(*self._across(ticks))
         self._reference.set_data(*self._across(y(found[0].five[2:3])))
-        labels = [
-            (text, LEFT - 4, at - 2.6, 1.0)
-            for (_, text), at in zip(scale.ticks, ticks, strict=True)
-        ]
-        labels += [(f"{b.n:,}", x, BOTTOM - 10, 0.5) for b, x in zip(found, self._x, strict=True)]
+        marks, counts = zip(scale.ticks, ticks, strict=True), zip(found, self._x, strict=True)
         across = self._width - 20
-        self._letters.lines = [(text, 7, *place) for text, *place in labels]
-        self._letters.lines += [(line, 9, 8, HEIGHT - 32, 0) for line in wrapped(result, across, 9)]
+        self._letters.labels = [
+            *(Label(text, LEFT - 4, at - 2.6, anchor=1) for (_, text), at in marks),
+            *(Label(f"{box.n:,}", x, BOTTOM - 10, anchor=0.5) for box, x in counts),
+            *(Label(line, 8, HEIGHT - 32, size=9) for line in wrapped(result, across, 9)),
+        ]
         self._title.set_text("".join(wrapped(self._names[region], across, 12, "bold")))
         if unit != self._unit_shown:
             self._unit.set_text("\n".join(wrapped(unit, TOP - BOTTOM + 16, 7.5, most=2)))
@@ -186,27 +184,6 @@ class BoxplotFigure:
         text = Text(x, y, words, size=7.5, color=SOFT, parse_math=False)
         text.set(**style)
         return self._add(text)
-
-
-class _Labels(Artist):
-    """Many short texts, at a fraction of the cost of a `Text` each."""
-
-    lines: list[Any]
-    """Each one's text, size, x, y, and anchor: 1 puts its end at x."""
-
-    def draw(self, renderer: Any) -> None:
-        pen, scale = renderer.new_gc(), self.get_transform().get_matrix()[0, 0]
-        pen.set_foreground(INK)
-        for text, size, x, y, anchor in self.lines if self.get_visible() else ():
-            x, y = scale * (x - anchor * text_width(text, size)), scale * y
-            y = renderer.get_canvas_width_height()[1] - y if renderer.flipy() else y
-            renderer.draw_text(pen, x, y, text, _font(size), 0)
-        pen.restore()
-
-
-@cache
-def _font(size: float) -> FontProperties:
-    return FontProperties(size=size)
 
 
 def _lay_out(

@@ -12,6 +12,7 @@ from matplotlib.colors import LinearSegmentedColormap, to_rgb
 from graysift.imaging.sources import AtlasSource
 from graysift.report.brain_views import DPI, GAP, SMALL_WIDTH, WIDTH, Tile, small_tiles, tiles
 from graysift.report.figure import Figure
+from graysift.report.labels import Label, Labels, label_rows
 from graysift.report.lettering import wrapped
 from graysift.report.palette import INK, SOFT
 from graysift.report.parcellations import Parcellation, parcellations
@@ -253,10 +254,10 @@ def _add_key(figure: Figure, colourings: Sequence[Colouring], label: str) -> Non
     axes = figure.add_axes((0.12, 42 / height, 0.25, 24 * len(bars) / height), label="key")
     show(axes, as_bytes(np.array(bars)), (-limit, limit, len(bars), 0))
     ends = [f"−{limit:g} (lower)", "0", f"+{limit:g} (higher)"]
-    axes.set_xticks([-limit, 0, limit], ends)
-    axes.set_yticks(np.arange(len(bars)) + 0.5, list(kinds))
-    axes.tick_params(labelsize=6.5, length=0, pad=2, colors=INK)
-    axes.spines[:].set_visible(False)
+    places = zip(ends, (0.12, 0.245, 0.37), strict=True)
+    figure.add_artist(Labels(Label(end, x, 18 / height, 6.5, anchor=0.5) for end, x in places))
+    label_rows(axes, [Label(kind, 0, row + 0.5, 6.5) for row, kind in enumerate(kinds)])
+    axes.set_axis_off()
 
     words = f"{label}. Regions with no border were not tested."
     if any(each.undirected for each in colourings):

@@ -14,6 +14,7 @@ from graysift.report.boxplots import BoxplotFigure
 from graysift.report.brain_figure import Map, groups_figure, small_figure
 from graysift.report.figure import Figure
 from graysift.report.finding_figure import DrawnGroup, finding_figure
+from graysift.report.lines import clearly_differs
 from graysift.report.region_names import readable_names
 from graysift.report.units import readable_unit
 from graysift.report.wording import p_value, result_line
@@ -39,7 +40,7 @@ class ComparisonFigures:
         tested = self.regions[self.regions["p_fwer"].notna()]
         if tested.empty:
             return None
-        effects = coloured_effects(tested["finding"], self.effects)
+        effects = coloured_effects(tested, self.effects)
         reference, *others = self.sample.groups
         maps = {}
         for group in others:
@@ -86,24 +87,20 @@ class ComparisonFigures:
         return readable_names(map(str, self.regions.index))
 
 
-def coloured_effects(is_finding: pd.Series, effects: pd.DataFrame) -> pd.DataFrame:
-    """The effects in `is_finding`'s regions, with whether each is a `finding`, and its `size`.
+def coloured_effects(regions: pd.DataFrame, effects: pd.DataFrame) -> pd.DataFrame:
+    """The effects in `regions`, with whether each is a `finding`, and its `size`.
 
-    A region's finding belongs to the groups that clearly differ, or else to the nearest to that.
-    Its size, in SDs, is the one that the report's sentence gives: a subset's shift, or else the
-    mean difference. It is NaN where the mean says nothing of the finding: for a wider spread, or
-    a mean on the other side from the one that was found.
+    A finding's groups and their sizes in SDs are those that the report's sentence gives: a subset's
+    shift, or else the mean difference. A size is NaN where the mean says nothing of the finding:
+    for a wider spread, or a mean on the other side from the one that was found.
     """
-    effects = effects[effects["region"].isin(is_finding.index)]
+    effects = effects[effects["region"].isin(regions.index)]
     sign, verdict = np.where(effects["direction"] == "down", -1, 1), effects["verdict"]
-    along = sign * effects["d"]
-    clear = verdict.isin(["subset", "whole group", "wider spread"])
-    clear |= (sign * effects["d_low"] > 0) & (sign * effects["d_high"] > 0)
-    place = along.groupby(effects["region"]).rank(
-        method="first", ascending=False, na_option="bottom"
-    )
-    nearest = (place == 1) & ~clear.groupby(effects["region"]).transform("any")
-    found = (clear | nearest) & effects["region"].isin(is_finding.index[is_finding])
+    along, about = sign * effects["d"], regions.loc[effects["region"]].set_axis(effects.index)
+    found = about["finding"].astype(bool)
+    leads = effects["group"].astype(object) == about["verdict_group"].astype(object)
+    clear = map(clearly_differs, effects[found].to_dict("records"))
+    found[found] = leads[found] | np.fromiter(clear, bool)
     size = effects["d"].mask(found & ((verdict == "wider spread") | (along <= 0)))
     size = size.mask(found & (verdict == "subset"), sign * effects["shift"])
     return effects.assign(finding=found, size=size)

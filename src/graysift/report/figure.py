@@ -11,7 +11,7 @@ from matplotlib.font_manager import findfont
 from matplotlib.transforms import Affine2D
 
 from graysift.report import png
-from graysift.report.lettering import lettering
+from graysift.report.lettering import Lettering, lettering
 
 
 class Figure(figure.Figure):
@@ -46,8 +46,17 @@ class Canvas(FigureCanvasAgg):
 class _Renderer(RendererAgg):
     """Draws what text it can as `lettering`."""
 
+    def __init__(self, width: int, height: int, dpi: float) -> None:
+        super().__init__(width, height, dpi)
+        self._fonts: dict[int, str] = {}
+
+    def _lettering(self, text: str, prop: Any) -> Lettering | None:
+        if (font := self._fonts.get(key := hash(prop))) is None:
+            font = self._fonts[key] = findfont(prop)
+        return lettering(text, font)
+
     def get_text_width_height_descent(self, s: str, prop: Any, ismath: Any) -> Any:
-        if ismath or not (line := lettering(s, findfont(prop))):
+        if ismath or not (line := self._lettering(s, prop)):
             return super().get_text_width_height_descent(s, prop, ismath)
         size = self.points_to_pixels(prop.get_size_in_points())
         return size * line.width, size * (line.top - line.bottom), -size * line.bottom
@@ -55,15 +64,15 @@ class _Renderer(RendererAgg):
     def draw_text(
         self, gc: Any, x: float, y: float, s: str, prop: Any, angle: float, *rest: Any, **more: Any
     ) -> None:
-        if more.get("ismath") or not (line := lettering(s, findfont(prop))):
+        if any(rest[:1]) or more.get("ismath") or not (line := self._lettering(s, prop)):
             return super().draw_text(gc, x, y, s, prop, angle, *rest, **more)
         size, turn = self.points_to_pixels(prop.get_size_in_points()), math.radians(angle)
         cos, sin = size * math.cos(turn), size * math.sin(turn)
         # A baseline between two rows of pixels would blur every letter.
-        place = Affine2D.from_values(cos, sin, -sin, cos, round(x), round(self.height - y))
+        place = np.array([[cos, -sin, round(x)], [sin, cos, round(self.height - y)], [0, 0, 1]])
         gc.set_linewidth(0)
         gc.set_snap(False)
-        return self.draw_path(gc, line.outline, place, gc.get_rgb())
+        return self.draw_path(gc, line.outline, Affine2D(place), gc.get_rgb())
 
 
 def jitter(count: int) -> np.ndarray:

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.patches import PathPatch
+from matplotlib.lines import Line2D
+from matplotlib.patches import PathPatch, Polygon
 from matplotlib.path import Path as Outline
 
 from graysift.report.figure import Figure, jitter
@@ -23,6 +25,7 @@ INSET = 16
 SIZE = 7
 MOST_POINTS = 2000
 FEWEST_QUANTILES = 5
+_SIZES = ["d", "d_low", "d_high"]
 _VERDICTS = {
     "subset": "A subset differs",
     "whole group": "The whole group differs",
@@ -45,7 +48,7 @@ class DrawnGroup:
     shifts: pd.DataFrame
     """Its rows of shift_functions.tsv."""
 
-    @property
+    @cached_property
     def estimates(self) -> dict[str, np.ndarray]:
         """Signed sizes in SDs, each with the ends of its interval. Only a subset has its own."""
         found = {"Mean": self._estimate("d")}
@@ -54,10 +57,10 @@ class DrawnGroup:
             found["Subset"] = np.array([size, *sorted(ends)])
         return {kind: sizes for kind, sizes in found.items() if np.isfinite(sizes[0])}
 
-    @property
+    @cached_property
     def curve(self) -> pd.DataFrame:
         """The shift function where it has an interval. Elsewhere a line would look certain."""
-        known = self.shifts.dropna(subset=["d", "d_low", "d_high"])
+        known = self.shifts.dropna(subset=_SIZES)
         return known if len(known) >= FEWEST_QUANTILES else known[:0]
 
     def _estimate(self, column: str) -> np.ndarray:
@@ -82,7 +85,8 @@ def finding_figure(title: str, result: str, unit: str, groups: Sequence[DrawnGro
         column.skip(2)
         axes = column.axes(INSET, WIDTH - INSET, STRIP, label=f"values: {group.name}")
         _strip(axes, group, groups[0], scale)
-    axes.spines["bottom"].set_visible(True)
+    _rule(axes, "bottom")
+    axes.set_yticks([])
     crowded = sum(text_width(text, SIZE) + 6 for _, text in scale.ticks) > WIDTH - 2 * INSET
     ticks = scale.ticks[:: 1 + crowded]
     axes.set_xticks([value for value, _ in ticks], [text for _, text in ticks])
@@ -113,9 +117,7 @@ class _Column:
 
     def axes(self, left: float, right: float, height: float, label: str) -> Axes:
         axes = self._figure.add_axes((0, 0, 1, 1), label=label)
-        axes.tick_params(labelsize=SIZE, length=2, width=0.5, pad=2, colors=INK)
-        axes.spines[:].set(linewidth=0.5, color=INK)
-        axes.spines[["top", "right"]].set_visible(False)
+        axes.set_autoscale_on(False)
         self._boxes.append((axes, left, self._top, right - left, height))
         self._top += height
         return axes
@@ -158,16 +160,28 @@ def _strip(axes: Axes, group: DrawnGroup, reference: DrawnGroup, scale: ValueAxi
         outline = Outline(np.column_stack([np.take(five, BOX_LEVELS), BOX_SIDES / 2]), BOX_STROKES)
         axes.add_artist(PathPatch(outline, fill=False, ec=INK, lw=0.6, zorder=3))
     if len(reference.values):
-        axes.axvline(np.median(reference.values), color=reference.colour, lw=0.5, dashes=(4, 3))
-    axes.set(xlim=(scale.low, scale.high), ylim=(-1, 1), xticks=[], yticks=[])
-    axes.spines[:].set_visible(False)
+        median = [np.median(reference.values)] * 2
+        axes.add_artist(Line2D(median, [-1, 1], color=reference.colour, lw=0.5, dashes=(4, 3)))
+    axes.set_xlim(scale.low, scale.high)
+    axes.set_ylim(-1, 1)
+    axes.set_axis_off()
+
+
+def _rule(axes: Axes, *sides: str) -> None:
+    """Give the axes ticks, and lines on these sides."""
+    axes.set_axis_on()
+    axes.tick_params(labelsize=SIZE, length=2, width=0.5, pad=2, colors=INK)
+    for side, spine in axes.spines.items():
+        spine.set_visible(side in sides)
+        spine.set_linewidth(0.5)
+        spine.set_color(INK)
 
 
 def _add_effects(column: _Column, groups: Sequence[DrawnGroup]) -> None:
     """The shift functions, and beside them the estimates, on one axis in SDs."""
     curves = [group for group in groups if len(group.curve)]
     sizes = [each for group in groups for each in group.estimates.values()]
-    sizes += [group.curve[["d", "d_low", "d_high"]].to_numpy(float).ravel() for group in curves]
+    sizes += [group.curve[_SIZES].to_numpy(float).ravel() for group in curves]
     # The axis always spans ±0.5 SD, so that a flat curve looks flat.
     scale = ValueAxis.of(np.concatenate([[-0.5, 0.5], *sizes]))
     left, middle, right = 44, 172, WIDTH - MARGIN
@@ -179,28 +193,33 @@ def _add_effects(column: _Column, groups: Sequence[DrawnGroup]) -> None:
     ends = (middle + 8, right) if curves else (left + 46, right - 66)
     panels.append(column.axes(*ends, PANEL, label="estimates"))
     _estimates(panels[-1], groups)
+    heights, texts = zip(*scale.ticks, strict=True)
     for axes in panels:
         axes.set_ylim(scale.low, scale.high)
-        axes.set_yticks([value for value, _ in scale.ticks], [text for _, text in scale.ticks])
-        axes.tick_params(labelleft=axes is panels[0])
-        axes.grid(axis="y", color=FAINT, lw=0.4)
-        axes.set_axisbelow(True)
-        axes.axhline(0, color=SOFT, lw=0.5)
+        axes.set_yticks(heights, texts) if axes is panels[0] else axes.set_yticks([])
+        for levels, colour, width, depth in (heights, FAINT, 0.4, 0), ([0], SOFT, 0.5, 2):
+            across = np.tile([0, 1, np.nan], len(levels)), np.repeat(levels, 3)
+            style: dict[str, Any] = {"color": colour, "lw": width, "zorder": depth}
+            axes.add_artist(Line2D(*across, transform=axes.get_yaxis_transform(), **style))
     panels[0].set_ylabel("Difference, in SDs\nof the reference", size=SIZE, color=INK, labelpad=2)
     column.skip(20 if curves else 10)
 
 
 def _shift_functions(axes: Axes, groups: Sequence[DrawnGroup]) -> None:
+    _rule(axes, "bottom", "left")
     for group in groups:
         table, colour = group.curve, group.colour
-        percentiles = 100 * table["quantile"]
-        axes.fill_between(percentiles, table["d_low"], table["d_high"], fc=colour, alpha=0.18)
-        axes.plot(percentiles, table["d"], color=colour, lw=1, gid=group.name)
-    axes.set(xlim=(0, 100), xticks=[10, 30, 50, 70, 90])
+        at, d, low, high = (table[name].to_numpy(float) for name in ("quantile", *_SIZES))
+        band = np.column_stack([100 * np.r_[at, at[::-1]], np.r_[low, high[::-1]]])
+        axes.add_artist(Polygon(band, fc=colour, alpha=0.18))
+        axes.plot(100 * at, d, color=colour, lw=1, gid=group.name)
+    axes.set_xlim(0, 100)
+    axes.set_xticks(ticks := [10, 30, 50, 70, 90], list(map(str, ticks)))
     axes.set_xlabel("Percentile", size=SIZE, color=INK, labelpad=1)
 
 
 def _estimates(axes: Axes, groups: Sequence[DrawnGroup]) -> None:
+    _rule(axes, "bottom", "left")
     kinds = list(dict.fromkeys(kind for group in groups for kind in group.estimates))
     for place, kind in enumerate(kinds):
         having = [group for group in groups if kind in group.estimates]

@@ -4,13 +4,21 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import pandas as pd
 
 from graysift.outliers.methods import ALPHA
 from graysift.report.cautions import Caution, cautions
 from graysift.report.further import further_lines
-from graysift.report.lines import VERDICTS, WAYS, Effect, Line, along, effect_words, verdict
+from graysift.report.lines import (
+    WAYS,
+    Effect,
+    Line,
+    clearly_differs,
+    effect_words,
+    verdict,
+)
 from graysift.report.results import ComparisonResults, Results
 from graysift.report.wording import counted, listed, p_value
 
@@ -47,6 +55,7 @@ def contrast(comparison: ComparisonResults) -> str:
     return f"{listed(sought)} than in {named[reference]}"
 
 
+@lru_cache(maxsize=4)  # The page, the summary and the methods all tell it.
 def story(comparison: ComparisonResults) -> Story:
     tested, further = comparison.tested, further_lines(comparison)
     if tested.empty:
@@ -99,7 +108,7 @@ def carriers(comparison: ComparisonResults, region: str) -> list[Effect]:
     """The effect of the group with the most evidence, and then of any other that differs too."""
     first = leading_effect(comparison, region)
     others = (each for each in comparison.effects_in[region] if each is not first)
-    return [first, *(each for each in others if each["verdict"] in VERDICTS or along(each)[1] > 0)]
+    return [first, *(each for each in others if clearly_differs(each))]
 
 
 def leading_effect(comparison: ComparisonResults, region: str) -> Effect:

@@ -27,6 +27,7 @@ def font_file(weight: str = "normal") -> str:
     return findfont(FontProperties(weight=weight))
 
 
+@lru_cache(maxsize=4096)
 def text_width(text: str, size: float, weight: str = "normal") -> float:
     """In points, without kerning."""
     font = font_file(weight)

@@ -68,6 +68,11 @@ def along(effect: Effect) -> tuple[float, float]:
     return effect["d"], effect["d_low"]
 
 
+def clearly_differs(effect: Effect) -> bool:
+    """A finding belongs to its `verdict_group`, and to any other group of which this holds."""
+    return effect["verdict"] in VERDICTS or along(effect)[1] > 0
+
+
 def _mean(effect: Effect) -> str:
     """`1.2 SD lower (0.9 to 1.5)`."""
     if effect["d"] < 0:

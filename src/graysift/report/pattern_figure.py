@@ -14,6 +14,7 @@ from graysift.imaging.sources import AtlasSource
 from graysift.outliers.methods import ALPHA
 from graysift.outliers.patterns.tables import MOST_DRAWN
 from graysift.report.figure import Figure
+from graysift.report.labels import Label, Labels, label_rows
 from graysift.report.lettering import text_width, wrapped
 from graysift.report.palette import INK, SOFT
 from graysift.report.panels import ValueAxis
@@ -59,9 +60,7 @@ def pattern_figure(
 
     def add_axes(label: str, x: float, y: float, across: float, up: float) -> Axes:
         axes = figure.add_axes((x / WIDTH, y / height, across / WIDTH, up / height), label=label)
-        axes.tick_params(length=0, labelsize=SIZE)
-        axes.spines[:].set_visible(False)
-        axes.set_xticks([])
+        axes.set_axis_off()
         return axes
 
     # The groups stand side by side on both axes, whose x is in points.
@@ -90,15 +89,19 @@ def pattern_figure(
         x, y = (left + sum(span) / 2) / WIDTH, (height - HEAD + 5) / height
         figure.text(x, y, "".join(name) + count, style, parse_math=False)
     scale = ValueAxis.of(np.concatenate(drawn))
-    top.set(xlim=(0, across), ylim=(scale.low, scale.high))
-    top.set_yticks(*zip(*scale.ticks, strict=True))
-    top.set_ylabel("Score (SDs)", fontsize=SIZE)
-    bottom.set(xlim=(0, across), ylim=(len(rows) - 0.5, -0.5))
-    bottom.set_yticks(range(len(rows)), names, parse_math=False)
-    for label, chance in zip(bottom.get_yticklabels(), rows["chance"], strict=True):
-        label.set_color(INK if chance > 0.5 else SOFT)
-    tall = min(height - HEAD - FOOT, 140)
-    _key(add_axes("key", WIDTH - RIGHT + GAP, (height - HEAD + FOOT - tall) / 2, 6, tall))
+    top.set_xlim(0, across)
+    top.set_ylim(scale.low, scale.high)
+    label_rows(top, [Label(text, 0, value) for value, text in scale.ticks])
+    bottom.set_xlim(0, across)
+    inks = np.where(rows["chance"] > 0.5, INK, SOFT)
+    label_rows(bottom, [Label(name, 0, y, colour=inks[y]) for y, name in enumerate(names)])
+    tall, middle = min(height - HEAD - FOOT, 140), (height - HEAD + FOOT) / 2
+    _key(add_axes("key", WIDTH - RIGHT + GAP, middle - tall / 2, 6, tall))
+    sides = {
+        "Score (SDs)": ((left - 24) / WIDTH, 1 - (HEAD + SCORES / 2) / height),
+        "SDs from the reference group": (1 - 8 / WIDTH, middle / height),
+    }
+    figure.add_artist(Labels(Label(t, *at, anchor=0.5, upright=True) for t, at in sides.items()))
     figure.text(4 / WIDTH, 1 - 12 / height, _title(pattern), size=9, weight="bold")
     note = "People, in order of score. Solid bars: those who more likely have the pattern than not."
     figure.text(0.5, 6 / height, note, size=SIZE, color=SOFT, ha="center")
@@ -151,10 +154,8 @@ def _cells(axes: Axes, cells: np.ndarray, span: tuple[float, float]) -> None:
 
 def _key(axes: Axes) -> None:
     show(axes, _COLOURS(np.linspace(1, 0, 256)[:, None], bytes=True), (0, 1, -LIMIT, LIMIT))
-    axes.yaxis.tick_right()
-    axes.yaxis.set_label_position("right")
-    axes.set_yticks([-LIMIT, 0, LIMIT], [f"≤ −{LIMIT}", "0", f"≥ {LIMIT}"])
-    axes.set_ylabel("SDs from the reference group", fontsize=SIZE, labelpad=-6)
+    ends = {-LIMIT: f"≤ −{LIMIT}", 0: "0", LIMIT: f"≥ {LIMIT}"}
+    label_rows(axes, [Label(text, 0, y) for y, text in ends.items()], right=True)
 
 
 def _region_labels(rows: pd.DataFrame) -> list[str]:

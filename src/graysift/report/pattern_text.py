@@ -33,7 +33,13 @@ def rows_of(part: Part, table: str, pattern: Row) -> pd.DataFrame:
 
 
 def likely_regions(part: Part, pattern: Row) -> pd.DataFrame:
-    return rows_of(part, "regions", pattern).query("chance > 0.5")
+    regions = rows_of(part, "regions", pattern)
+    return regions[regions["chance"] > 0.5]
+
+
+def likely_people(part: Part, pattern: Row) -> pd.DataFrame:
+    people = rows_of(part, "people", pattern)
+    return people[people["probability"] > 0.5]
 
 
 def is_news(comparison: ComparisonResults, part: Part, pattern: Row) -> bool:
@@ -102,7 +108,7 @@ def _statement(comparison: ComparisonResults, part: Part, pattern: Row) -> str:
     }.get(pattern["verdict"], f"{way} in {group}, unclear whether in a subset or the whole group")
     if opposite := (likely_regions(part, pattern)["shift"] < 0).sum():
         words += f"; the other way in {counted(opposite, 'more region')}"
-    people = rows_of(part, "people", pattern).query("probability > 0.5")
+    people = likely_people(part, pattern)
     others = [f"“{each}”" for each in people["group"].unique() if each != pattern["group"]]
     return f"{words}; also in {listed(others)}" if others else words
 

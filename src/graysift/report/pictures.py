@@ -33,7 +33,8 @@ def show(axes: Axes, rgba: np.ndarray, extent: Extent) -> None:
     picture = _Picture(axes, interpolation="none", extent=extent, origin="upper")
     picture.set_data(np.ascontiguousarray(rgba))
     axes.add_image(picture)
-    axes.set(xlim=extent[:2], ylim=extent[2:])
+    axes.set_xlim(extent[:2])
+    axes.set_ylim(extent[2:])
 
 
 def as_bytes(rgb: np.ndarray) -> np.ndarray:

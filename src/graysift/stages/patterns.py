@@ -46,6 +46,7 @@ class FindPatterns(Order):
             load_patterns(job.outside(self.score))
 
     def run(self, job: Job) -> None:
+        from graysift.outliers.comparison import prepare
         from graysift.outliers.patterns.finding import UnsearchableError
         from graysift.stages.tsv import Matrix
 
@@ -53,12 +54,15 @@ class FindPatterns(Order):
         arguments = self.compared.arguments(job, values.index) | dict(self.settings)
         found = None
         with naming_the_comparison(job):
+            if self.score:
+                _replicate(job, self.score, values, arguments)
+            # Only those who take part are kept, so that a biobank is not held twice.
+            who = {name: arguments[name] for name in ("covariates", "blocks", "where", "as_given")}
+            values = prepare(values, arguments["groups"], self.settings, **who).raw
             try:
                 found = self._search(job, values, arguments)
             except UnsearchableError as reason:
                 job.notes.append(f"{job.name}: there was no search for patterns. {reason}")
-            if self.score:
-                _replicate(job, self.score, values, arguments)
         _write(job, found)
 
     def _search(self, job: Job, values: "DataFrame", arguments: dict[str, Any]) -> "Patterns":

@@ -8,7 +8,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,6 +37,7 @@ MissingCodes = Mapping[str, Sequence[str]]
 """The codes that mean "missing", by column name or under `EVERY_COLUMN`."""
 Faults = dict[str, tuple[int, str]]
 """By column, the row and text of its first cell that is no number."""
+_CELLS_AT_ONCE = 5_000
 _SERIAL_ADVICE = (
     f"If it is a spreadsheet's number for one, set `date_format: {SERIAL}`. If it is an age in "
     "days, give it in years."
@@ -251,16 +252,18 @@ class Table(TextTable):
         values, faults = np.empty((len(self.lines), len(columns))), Faults()
         if not columns:
             return values, faults
-        pick = self._picker(columns)
-        for row, record in enumerate(self._records):
-            try_array(pick(self._style.with_points(record)), values[row], on_fail=math.inf)
-            odd = np.isinf(values[row]).nonzero()[0].tolist()
-            written = pick(record) if odd else ()
-            for at in odd:
-                cell = clean(written[at])
-                values[row, at] = number = self._read(columns[at], cell)
-                if number is None:
-                    faults.setdefault(columns[at], (row, cell))
+        pick, rows = self._picker(columns), max(1, _CELLS_AT_ONCE // len(columns))
+        for first in range(0, len(values), rows):
+            records, some = self._records[first : first + rows], values[first : first + rows]
+            cells = list(chain.from_iterable(map(pick, map(self._style.with_points, records))))
+            try_array(cells, some.ravel(), on_fail=math.inf)
+            for row in np.flatnonzero(np.isinf(some).any(axis=1)).tolist():
+                written = pick(records[row])
+                for at in np.flatnonzero(np.isinf(some[row])).tolist():
+                    cell = clean(written[at])
+                    some[row, at] = number = self._read(columns[at], cell)
+                    if number is None:
+                        faults.setdefault(columns[at], (first + row, cell))
         return values, faults
 
     def _not_a_number(self, row: int, column: str, cell: str) -> InputError:

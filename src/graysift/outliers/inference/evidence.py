@@ -1,7 +1,9 @@
 """Run a comparison's methods and permutations over its regions, a chunk of regions at a time."""
 
 import os
+from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
 from typing import NamedTuple
@@ -35,6 +37,17 @@ KEPT_STATISTICS = 12_000_000
 """A kept null holds at most this many: the first of each region's permutations."""
 
 
+@dataclass(frozen=True)
+class Columns:
+    """A table of people × regions whose columns are made when asked for, to spare a whole copy."""
+
+    shape: tuple[int, ...]
+    make: Callable[[slice], np.ndarray]
+
+    def __getitem__(self, cells: tuple[slice, slice]) -> np.ndarray:
+        return self.make(cells[1])[cells[0]]
+
+
 class Known(NamedTuple):
     """One method's statistics from a test with the same permutations, to be used again."""
 
@@ -56,7 +69,7 @@ class Evidence:
 
     def __init__(
         self,
-        values: np.ndarray,
+        values: np.ndarray | Columns,
         codes: np.ndarray,
         settings: MethodSettings,
         permutations: Permutations,
@@ -83,13 +96,14 @@ class Evidence:
         room = np.empty(held * chunks[0].stop)  # Fresh memory for each would cost a fifth more.
         with announcing_compilation(), threadpool_limits(1), thread_pool(threads) as pool:
             for chunk in track(chunks, "Ranking regions"):
-                trials = [_Trial(values[:, chunk], codes, settings, pool)]
+                cells = values[:, chunk]
+                trials = [_Trial(cells, codes, settings, pool)]
                 self.statistic[:, chunk] = trials[0].statistic
                 self.counts[:, :, chunk] = trials[0].counts
                 if not count:
                     continue
                 if len(sides) > 1:
-                    trials = [_Trial(values[:, chunk], codes, side, pool) for side in sides]
+                    trials = [_Trial(cells, codes, side, pool) for side in sides]
                 nulls = room[: held * (chunk.stop - chunk.start)]
                 nulls = nulls.reshape(len(sides), methods, -1, permutations.width)
                 for side, trial in enumerate(trials):

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from graysift.errors import InputError
+from graysift.outliers.adjustment.covariates import adjuster
 from graysift.outliers.comparison import Comparison
-from graysift.outliers.inference.evidence import Evidence
+from graysift.outliers.inference.evidence import Columns, Evidence
 from graysift.outliers.inference.permutations import Permutations
 from graysift.outliers.methods import SMALLEST_GROUP
 
@@ -25,7 +26,9 @@ def without_flagged(
     except InputError as error:
         return np.full_like(evidence.p_fwer, np.nan), [str(error)]
     same = Permutations(rest.strata, evidence.permutations.count, evidence.permutations.seed)
-    return Evidence(rest.values.to_numpy(), rest.codes, evidence.settings, same, threads).p_fwer, []
+    raw, adjust = rest.raw.to_numpy(), adjuster(rest.covariates, rest.blocks, len(rest.codes))
+    values = Columns(raw.shape, lambda regions: adjust(raw[:, regions]))
+    return Evidence(values, rest.codes, evidence.settings, same, threads).p_fwer, []
 
 
 def unflagged(comparison: Comparison, flagged: pd.Series) -> Comparison:

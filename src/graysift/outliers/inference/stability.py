@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from graysift.outliers.adjustment.covariates import adjuster
 from graysift.outliers.comparison import Comparison
 from graysift.outliers.family import MethodSettings
-from graysift.outliers.inference.evidence import Evidence, Known, thread_pool
+from graysift.outliers.inference.evidence import Columns, Evidence, Known, thread_pool
 from graysift.outliers.methods import ALPHA, TOP, top_is_telling
 from graysift.outliers.statistics import CELLS_AT_ONCE, panels, slices
 from graysift.progress import track
@@ -114,13 +114,18 @@ class Stability:
         """
         leading = (self._p <= ALPHA) | (self._null.ranks(self._null.observed) <= TOP)
         leading &= self._tested
-        regions, fewer = np.flatnonzero(leading), self._values.copy(order="K")
-        names = np.full(len(leading), None)
-        for chunk in slices(len(regions), CELLS_AT_ONCE // max(1, len(fewer))):
+        regions, values = np.flatnonzero(leading), self._values
+        names, left_out = np.full(len(leading), None), np.full(len(leading), -1)
+        for chunk in slices(len(regions), CELLS_AT_ONCE // max(1, len(values))):
             weigh = partial(self._on_own_side, codes=self._codes, regions=regions[chunk])
-            people = _most_influential(fewer[:, regions[chunk]], self._codes, weigh)
-            fewer[people, regions[chunk]] = np.nan
+            people = _most_influential(values[:, regions[chunk]], self._codes, weigh)
+            left_out[regions[chunk]] = people
             names[regions[chunk]] = self._comparison.values.index[people]
+        everyone = np.arange(len(values))
+        fewer = Columns(
+            values.shape,
+            lambda some: np.where(everyone == left_out[some, None], np.nan, values.T[some]).T,
+        )
         known = None if self._every_side is None else Known(self._every_side, ~leading)
         again = Evidence(
             fewer, self._codes, self._settings, self._permutations, self._threads, known=known

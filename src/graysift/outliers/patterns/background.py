@@ -11,9 +11,23 @@ LIMIT = 5
 BODY = (-2.5, 1.8)
 """The covariance comes from values clipped to this range, so that a subset cannot hide in it."""
 
+CELLS_AT_ONCE = 500_000
 FACTORS = 5
 THRESHOLD = 1.5  # standard errors of a correlation, taken off each that the factors leave
 RIDGE = 0.05  # keeps regions that repeat each other, as in overlapping atlases, invertible
+
+
+def in_parts(count: int, length: int) -> list[slice]:
+    """Runs of rows or columns of this `length`, so that no copy is the size of a biobank."""
+    most = max(1, CELLS_AT_ONCE // max(1, length))
+    return [slice(first, first + most) for first in range(0, max(1, count), most)]
+
+
+def add_outer(z: np.ndarray, people: np.ndarray, regions: np.ndarray) -> np.ndarray:
+    """Add their outer product to `z`, in place."""
+    for some in in_parts(*z.shape):
+        z[some] += np.outer(people[some].astype(z.dtype), regions.astype(z.dtype))
+    return z
 
 
 def centre_and_scale(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -21,6 +35,11 @@ def centre_and_scale(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     Where those two tie, the SD is the ordinary one.
     """
+    parts = (values[:, some].astype(float) for some in in_parts(*values.shape[::-1]))
+    return tuple(np.hstack(list(map(_centre_and_scale, parts))))
+
+
+def _centre_and_scale(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     ordered = np.sort(values, axis=0)
     last = np.maximum((~np.isnan(values)).sum(axis=0) - 1, 0)
     places = np.outer([0.15, 0.5, 0.85], last)
@@ -38,17 +57,20 @@ def standardised(scores: np.ndarray, among: np.ndarray | slice = slice(None)) ->
     """Columns on the scale of the rows `among`, by Huber's mean and SD, clipped at 1.7 SDs."""
     body = scores[among]
     clipped = np.array(body)
-    centre, scale = _moments(clipped)
+    centre, scale = moments(clipped)
     for _ in range(3):
         np.minimum(
             np.maximum(body, centre - 1.7 * scale, out=clipped), centre + 1.7 * scale, out=clipped
         )
-        centre, scale = _moments(clipped)
+        centre, scale = moments(clipped)
         scale /= 0.921
-    return (scores - centre) / (scale + 1e-6)
+    del clipped
+    scores = scores - centre
+    scores /= scale + 1e-6
+    return scores
 
 
-def _moments(spoilt: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def moments(spoilt: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each column's mean and SD, in half of NumPy's time. The array is left centred."""
     mean = np.ones(len(spoilt), spoilt.dtype) @ spoilt / len(spoilt)
     spoilt -= mean
@@ -66,10 +88,13 @@ class Background(NamedTuple):
     def of(cls, z: np.ndarray, body: tuple[float, float] = BODY) -> "Background":
         """From people × regions on a standard scale, with any subset on the upper side."""
         people, regions = z.shape
-        clipped = z.clip(*body)
-        clipped -= clipped.mean(axis=0)
-        clipped /= clipped.std(axis=0) + 1e-6
-        correlation = (clipped.T @ clipped).astype(float) / people
+        parts, products = in_parts(people, regions), np.zeros((regions, regions))
+        mean = sum(z[some].clip(*body).sum(axis=0, dtype=float) for some in parts) / people
+        for some in parts:
+            centred = z[some].clip(*body) - np.asarray(mean, z.dtype)
+            products += centred.T @ centred
+        sd = np.sqrt(np.diag(products) / people) + 1e-6
+        correlation = products / (people * np.outer(sd, sd))
         np.fill_diagonal(correlation, 1)
         factors = min(FACTORS, regions // 6 + 1, people // 8 + 1)
         strengths, axes = linalg.eigh(correlation, subset_by_index=[regions - factors, regions - 1])

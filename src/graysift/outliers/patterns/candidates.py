@@ -10,7 +10,7 @@ import numpy as np
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
-from graysift.outliers.patterns.background import Background, standardised
+from graysift.outliers.patterns.background import Background, in_parts, moments, standardised
 from graysift.outliers.patterns.hypotheses import rows_of, skew_evidence
 
 NARROW = 54  # regions
@@ -37,25 +37,30 @@ def families(z: np.ndarray, either_way: bool) -> Iterator[CandidateFamily]:
     and broad change, which follows the natural covariance, in the first.
     """
     background = Background.of(z)
-    whitened = z @ background.precision
     strongest = background.loadings[:, -1]
     branches = _branches(background.correlation - np.outer(strongest, strongest))
-    single, joint = standardised(whitened), standardised(whitened @ branches)
     # The region-wise test's own question counts double, so that little of its power is lost, and
     # more in a narrow table, where the other regions predict less.
-    yield CandidateFamily(rows_of(standardised(z)), weight=2 * max(1, NARROW / z.shape[1]))
-    for scores in (single, joint):
-        yield CandidateFamily(rows_of(scores))
-    sizes = branches.sum(axis=0)
-    yield CandidateFamily(rows_of(standardised(z @ branches)), prior=sizes)
+    yield CandidateFamily(_rows(z), weight=2 * max(1, NARROW / z.shape[1]))
+    whitened = z @ background.precision
+    single, joint = _rows(whitened), _rows(whitened @ branches)
+    yield from map(CandidateFamily, (single, joint))
+    yield CandidateFamily(_rows(z @ branches), prior=branches.sum(axis=0))
 
     axis = (strongest / (np.linalg.norm(strongest) + 1e-9)).astype(np.float32)
-    local = z - np.outer(z @ axis, axis)
-    local /= local.std(axis=0) + 1e-6
-    yield _learnt(whitened, local, _seeds(whitened, single, joint), either_way)
+    local = np.outer(z @ axis, -axis)
+    local += z
+    local /= moments(local.copy())[1] + 1e-6
+    yield _learnt(whitened, local, _seeds(whitened, branches, single, joint), either_way)
+    del whitened
     # Where atlases overlap, whitening punishes a set that lacks a region's twin, and stalls there.
-    seeds = _seeds(local, standardised(local), standardised(local @ branches))
+    seeds = _seeds(local, branches, _rows(local), _rows(local @ branches))
     yield _learnt(local, local, seeds, either_way)._replace(weight=0.5)
+
+
+def _rows(scores: np.ndarray) -> np.ndarray:
+    parts = in_parts(*scores.shape[::-1])
+    return np.hstack([rows_of(standardised(scores[:, some])) for some in parts])
 
 
 def _branches(covariance: np.ndarray) -> np.ndarray:
@@ -69,14 +74,20 @@ def _branches(covariance: np.ndarray) -> np.ndarray:
     return members[regions:].T
 
 
-def _seeds(scored: np.ndarray, single: np.ndarray, joint: np.ndarray) -> np.ndarray:
-    """People × first guesses: the most skewed scores, and likeness to the most deviant people."""
-    scores = np.hstack([single, joint])
-    skewed = np.argsort(-skew_evidence(rows_of(scores)), kind="stable")[:SEED_SCORES]
-    excess = np.maximum(single - 1, 0)
-    deviant = np.argsort(-(excess**2).sum(axis=1), kind="stable")[:SEED_PEOPLE]
-    likeness = standardised(scored @ excess[deviant].T)
-    return np.hstack([scores[:, skewed], likeness])
+def _seeds(
+    scored: np.ndarray, branches: np.ndarray, single: np.ndarray, joint: np.ndarray
+) -> np.ndarray:
+    """People × first guesses: the most skewed scores, and likeness to the most deviant people.
+
+    `single` and `joint` are the `_rows` of the regions' and the branches' scores.
+    """
+    skew = np.concatenate([skew_evidence(single), skew_evidence(joint)])
+    skewed = np.argsort(-skew, kind="stable")[:SEED_SCORES]
+    sets = np.hstack([np.eye(len(branches), dtype=np.float32), branches])[:, skewed]
+    excess = standardised(scored)
+    np.maximum(np.subtract(excess, 1, out=excess), 0, out=excess)
+    deviant = np.argsort(-np.einsum("ij,ij->i", excess, excess), kind="stable")[:SEED_PEOPLE]
+    return standardised(scored @ np.hstack([sets, excess[deviant].T]))
 
 
 def _learnt(

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg
 from scipy.special import entr, expit
 
-from graysift.outliers.patterns.background import Background, standardised
+from graysift.outliers.patterns.background import Background, add_outer, in_parts, standardised
 from graysift.outliers.patterns.hypotheses import membership
 
 ROUNDS = 4
@@ -99,7 +99,9 @@ def _halves(z: np.ndarray, found: Description) -> list[tuple[np.ndarray, np.ndar
         return []
     side = shapes @ axes[:, -1] > 0
     first, second = probability * side, probability * ~side
-    in_first = np.abs(first @ z / first.sum()) > np.abs(second @ z / second.sum())
+    in_first = np.greater(
+        *(np.abs(each.astype(z.dtype) @ z / each.sum()) for each in (first, second))
+    )
     if in_first[likely].all() or not in_first[likely].any():
         return []
     return [(first, likely & ~in_first), (second, likely & in_first)]
@@ -127,26 +129,30 @@ def _refine(
     for step in range(ROUNDS):
         others = (1 - probability) * np.isin(codes, (0, *groups))
         contrast = (probability / probability.sum() - others / others.sum()).astype(np.float32)
-        z = _restored(adjusted, probability, reference, adjust)
-        means = contrast @ z
-        rest = z - np.outer(probability.astype(np.float32), means)
+        rest = _restored(adjusted, probability, reference, adjust)
+        add_outer(rest, -probability, means := contrast @ rest)
         if step % 2 == 0:
-            background, sd = Background.of(rest, (-3, 3)), rest.std(axis=0) + 1e-6
+            background = Background.of(rest, (-3, 3))
+            sd = np.sqrt(np.einsum("ij,ij->j", rest, rest) / len(rest) - rest.mean(0) ** 2) + 1e-6
         free = np.where(barred, 0, means / sd)
         shifts, chances, slopes, cost = _regions(free, contrast @ contrast, background)
-        # To first order, this is what each person added to β. Without taking it out again, noise
-        # that someone brought into the pattern would count as their likeness to it.
-        own = contrast[:, None] * rest * (slopes / sd).astype(np.float32)
         options = []
-        for metric in (background.precision, np.eye(len(sd), dtype=np.float32)):
-            seen = (z / sd) @ metric
-            scores = seen @ shifts - np.einsum("ij,ij->i", seen, own)
-            scores = standardised(scores[:, None], reference)[:, 0]
+        for metric in (background.precision, None):
+            weights = (shifts if metric is None else metric @ shifts) / sd
+            scores = np.empty(len(rest))
+            for some in in_parts(*rest.shape):
+                seen = add_outer(rest[some].copy(), probability[some], means) / sd
+                seen = seen if metric is None else seen @ metric
+                # To first order, this is what each person added to β. Without taking it out again,
+                # noise that someone brought into the pattern would count as their likeness to it.
+                own = contrast[some] * ((seen * rest[some]) @ (slopes / sd).astype(np.float32))
+                scores[some] = seen @ shifts.astype(np.float32) - own
+            scores = standardised(scores, reference)
             chance, having, evidence = _people(scores, codes, groups)
-            weights = metric @ shifts / sd
             options.append(
                 Description(shifts * sd, chances, weights, scores, chance, having, evidence - cost)
             )
+        del rest
         best = max(options, key=lambda each: each.fit)
         probability = best.probability
     # A loose set of people explains more labels than a clear one, so its entropy is charged too.
@@ -165,8 +171,9 @@ def _restored(
     left = adjust(probability[:, None])[:, 0]
     taken, left = probability - left, left - left.mean()
     shift = left.astype(np.float32) @ z / (left @ left + probability @ (1 - probability))
-    z = z + np.outer(taken, shift).astype(np.float32)
-    return z - z[reference].mean(axis=0)
+    z = add_outer(z.copy(), taken, shift)
+    z -= reference.astype(np.float32) @ z / np.count_nonzero(reference)
+    return z
 
 
 def _people(

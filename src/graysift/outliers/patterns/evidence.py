@@ -128,7 +128,7 @@ class ArmEvidence:
         terms, excess = subset_sums.fixed_point(log_ratio), np.expm1(log_ratio).astype(np.float32)
         at_once = np.clip(2**21 // people // HYPOTHESES, 1, CANDIDATES_AT_ONCE // HYPOTHESES)
         for some in slices(len(log_weights), at_once * HYPOTHESES):
-            rows = np.ascontiguousarray(family.rows[:, some])
+            rows = family.rows[:, some]
             yield _Block(rows, terms, log_weights[some] - self._unlabelled(rows, excess))
 
     def _unlabelled(self, rows: np.ndarray, excess: np.ndarray) -> np.ndarray:

@@ -149,13 +149,15 @@ def _traits(
 
 def _search(comparison: Comparison, settings: Contrast, pool: Executor) -> Search:
     codes, groups = comparison.codes, len(comparison.names)
+    raw, adjust = (
+        comparison.raw.to_numpy(),
+        adjuster(comparison.covariates, comparison.blocks, len(codes)),
+    )
     # The raw values come first, so that a table past the limit is refused before it is adjusted.
-    for values in ("raw", "values"):
-        if reason := why_not(getattr(comparison, values).to_numpy(), codes, groups):
-            raise UnsearchableError(reason)
-    cells = comparison.values.to_numpy()
-    adjust = adjuster(comparison.covariates, comparison.blocks, len(codes))
+    if reason := why_not(raw, codes, groups) or why_not(cells := adjust(raw), codes, groups):
+        raise UnsearchableError(reason)
     search = Search(cells, codes, comparison.strata, settings.ways, settings.seed, adjust)
+    del cells
     return search.run(settings.permutations, pool)
 
 

@@ -23,14 +23,14 @@ def left_out_scores(search: Search, blocks: pd.Series) -> np.ndarray:
     """
     block = pd.factorize(blocks)[0]
     fold = np.argsort(np.argsort(-np.bincount(block), kind="stable"))[block] % FOLDS
-    z, codes, groups = search.drawn.astype(float), search.codes, len(search.directions) + 1
+    z, codes, groups = search.drawn, search.codes, len(search.directions) + 1
     whole = [each._replace(shifts=each.shifts[search.regions]) for each in search.patterns]
     scores = np.full((len(z), len(whole)), np.nan)
     for out in (fold == number for number in np.unique(fold)):
         if why_not(z[~out], codes[~out], groups):
             continue
-        rest = Search(z[~out], codes[~out], search.strata[~out], search.directions, search.seed)
-        learnt = rest.best(len(whole))
+        others = codes[~out], search.strata[~out], search.directions, search.seed
+        learnt = Search(z[~out], *others).best(len(whole))
         for column, pattern in enumerate(whole):
             if pattern.likeness(nearest := max(learnt, key=pattern.likeness)) > ALIKE:
                 scores[out, column] = standardised(z[out] @ nearest.weights)

@@ -4,6 +4,8 @@ from functools import cache
 
 import numpy as np
 
+from graysift.outliers.patterns.background import in_parts
+
 STEPS_PER_SD = 16
 LOWEST = -5
 SCORES = LOWEST + np.arange(256) / STEPS_PER_SD
@@ -20,7 +22,9 @@ CLEAR = slice(2, None)
 
 
 def rows_of(scores: np.ndarray) -> np.ndarray:
-    return np.rint((scores - LOWEST) * STEPS_PER_SD).clip(0, len(SCORES) - 1).astype(np.uint8)
+    steps = scores - LOWEST
+    steps *= STEPS_PER_SD
+    return np.rint(steps, out=steps).clip(0, len(SCORES) - 1, out=steps).astype(np.uint8)
 
 
 def effects(affected: int, reference: int) -> tuple[np.ndarray, np.ndarray]:
@@ -68,8 +72,10 @@ def terms(share: np.ndarray, shift: np.ndarray, fraction: float) -> tuple[np.nda
 def histograms(rows: np.ndarray) -> np.ndarray:
     """Candidates × `SCORES`: how many of the people (the first axis of `rows`) have each."""
     starts = len(SCORES) * np.arange(rows.shape[1])
-    counts = np.bincount((rows + starts).ravel(), minlength=len(SCORES) * len(starts))
-    return counts.reshape(len(starts), -1).astype(float)
+    counts = np.zeros(len(SCORES) * len(starts))
+    for some in in_parts(*rows.shape):
+        counts += np.bincount((rows[some] + starts).ravel(), minlength=len(counts))
+    return counts.reshape(len(starts), -1)
 
 
 def skew_evidence(rows: np.ndarray) -> np.ndarray:

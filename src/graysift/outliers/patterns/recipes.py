@@ -5,7 +5,7 @@ import pandas as pd
 
 from graysift.outliers.comparison import Comparison
 from graysift.outliers.patterns.background import centre_and_scale
-from graysift.outliers.patterns.saved import Recipe, SavedPatterns, completed
+from graysift.outliers.patterns.saved import Recipe, SavedPatterns, weighted_sums
 from graysift.outliers.patterns.search import Pattern
 from graysift.outliers.patterns.terms import Standardiser, covariate_terms, ranges, words
 
@@ -15,8 +15,10 @@ def recipes(comparison: Comparison, patterns: list[Pattern]) -> SavedPatterns:
     searched = np.any([each.weights != 0 for each in patterns], axis=0)
     values = comparison.raw.loc[:, searched].rename(columns=str)
     centre, scale = centre_and_scale(values.to_numpy()[comparison.codes == 0])
-    scale = np.where(scale > 0, scale, values.std())
-    z = completed((values - centre) / scale).to_numpy()
+    tied = ~(scale > 0)
+    scale[tied] = values.loc[:, tied].std()
+    by_pattern = np.array([pattern.weights[searched] * scale for pattern in patterns])
+    sums = weighted_sums(values.to_numpy(), centre, scale, by_pattern.T)
     table = (
         values[[]] if comparison.covariates is None else comparison.covariates.rename(columns=str)
     )
@@ -24,8 +26,8 @@ def recipes(comparison: Comparison, patterns: list[Pattern]) -> SavedPatterns:
     terms = covariate_terms(table, numbers)
     saved = []
     for number, pattern in enumerate(patterns, 1):
-        weights = pattern.weights[searched] * scale
-        slopes, levels, left = _regression(z @ weights, terms, pattern, comparison.blocks)
+        weights, score = by_pattern[number - 1], sums[:, number - 1]
+        slopes, levels, left = _regression(score, terms, pattern, comparison.blocks)
         middle, unit = (each[0] for each in centre_and_scale(left[comparison.codes == 0, None]))
         unit = unit or left.std() or 1
         slopes, levels = -slopes / unit, -levels / unit

@@ -13,7 +13,7 @@ from graysift.errors import InputError, some
 from graysift.outliers.adjustment.regression import residuals
 from graysift.outliers.comparison import join, marked
 from graysift.outliers.guards import AsGiven
-from graysift.outliers.patterns.background import LIMIT, centre_and_scale
+from graysift.outliers.patterns.background import LIMIT, centre_and_scale, in_parts
 from graysift.outliers.patterns.terms import (
     CovariateRange,
     Standardiser,
@@ -131,14 +131,10 @@ class SavedPatterns(Section):
             raise InputError(
                 f"reference: {own.sum()} people cannot set a scale. It takes {FEWEST_REFERENCE}."
             )
-        z = self._standardised(new.raw.rename(columns=str), own)
-        plain = {
-            each.pattern: z[list(each.weights)] @ pd.Series(each.weights, dtype=float)
-            for each in self.patterns
-        }
+        plain = self._plain_scores(new.raw.rename(columns=str), own)
         table = new.raw[[]] if new.covariates is None else new.covariates.rename(columns=str)
         if own is not None:
-            scores = _against_own(pd.DataFrame(plain), table, new.blocks, own)
+            scores = _against_own(plain, table, new.blocks, own)
         else:
             terms = self._terms(table)
             scores = pd.DataFrame(
@@ -160,20 +156,26 @@ class SavedPatterns(Section):
             raise InputError(f"covariates: {some(text)} must be numbers, as in the search.")
         return covariate_terms(table, self.covariates)
 
-    def _standardised(self, values: pd.DataFrame, own: np.ndarray | None) -> pd.DataFrame:
+    def _plain_scores(self, values: pd.DataFrame, own: np.ndarray | None) -> pd.DataFrame:
         values = values.reindex(columns=list(self.regions))
         if own is None:
             centre, scale = np.array([(r.centre, r.scale) for r in self.regions.values()]).T
         else:
             centre, scale = centre_and_scale(values.to_numpy()[own])
-        z = (values - centre) / np.where(scale > 0, scale, np.nan)
-        self._check_regions(list(z.columns[z.isna().all()]))
-        if z.abs().median(axis=1).min() > FAR * (1 if len(z) >= FEWEST_REFERENCE else 3):
+        cells, scale = values.to_numpy(dtype=float), np.where(scale > 0, scale, np.nan)
+        self._check_regions(list(values.columns[np.isnan(np.fmax.reduce(cells) * scale)]))
+        parts = (pd.DataFrame((cells[rows] - centre) / scale) for rows in in_parts(*cells.shape))
+        far = FAR * (1 if len(cells) >= FEWEST_REFERENCE else 3)
+        if not any((z.abs().median(axis=1) <= far).any() for z in parts):
             raise InputError(
                 "values: these lie far from those in which the patterns were found. Use the same "
                 "unit and head-size correction, or mark this cohort's own `reference` people."
             )
-        return completed(z)
+        weights = pd.DataFrame(
+            {each.pattern: each.weights for each in self.patterns}, values.columns
+        )
+        sums = weighted_sums(cells, centre, scale, weights.fillna(0).to_numpy(dtype=float))
+        return pd.DataFrame(sums, values.index, weights.columns)
 
     def _check_regions(self, lacking: list[str]) -> None:
         for each in self.patterns if lacking else ():
@@ -188,10 +190,16 @@ class SavedPatterns(Section):
             warnings.warn(f"Scored without {some(lacking, 6)}, which have no values.", stacklevel=4)
 
 
-def completed(z: pd.DataFrame) -> pd.DataFrame:
-    """`z` within ±LIMIT, and each missing cell as the mean of the person's others."""
-    z = z.clip(-LIMIT, LIMIT)
-    return z.where(z.notna(), z.mean(axis=1).fillna(0), axis=0)
+def weighted_sums(
+    values: np.ndarray, centre: np.ndarray, scale: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Of standardised values within ±LIMIT, a missing one being the mean of the person's others."""
+    sums = []
+    for people in in_parts(*values.shape):
+        z = ((values[people] - centre) / scale).clip(-LIMIT, LIMIT)
+        means = np.nansum(z, axis=1) / np.maximum(np.isfinite(z).sum(axis=1), 1)
+        sums.append(np.where(np.isnan(z), means[:, None], z) @ weights)
+    return np.concatenate(sums)
 
 
 def _against_own(

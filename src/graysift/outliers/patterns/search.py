@@ -2,15 +2,22 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from graysift.outliers.inference.permutations import Permutations
 from graysift.outliers.methods import ALPHA, SMALLEST_GROUP
-from graysift.outliers.patterns.background import LIMIT, centre_and_scale, filled, standardised
-from graysift.outliers.patterns.candidates import families
+from graysift.outliers.patterns.background import (
+    LIMIT,
+    add_outer,
+    centre_and_scale,
+    filled,
+    in_parts,
+    standardised,
+)
+from graysift.outliers.patterns.candidates import CandidateFamily, families
 from graysift.outliers.patterns.description import Adjuster, Description, describe, overlap
 from graysift.outliers.patterns.evidence import Arm, ArmEvidence, arms, permutation_p
 
@@ -81,22 +88,25 @@ class Search:
     After `run`, `patterns` holds those found, and `p_rest` the p of there being one more.
     """
 
-    values: np.ndarray
+    values: InitVar[np.ndarray]
     codes: np.ndarray
     strata: np.ndarray
     directions: Sequence[str]
     seed: int
     adjust: Adjuster = np.asarray
 
-    def __post_init__(self) -> None:
-        self.regions = searchable(self.values, self.codes)
-        values = self.values[:, self.regions]
-        centre, self.scale = centre_and_scale(values)
-        z = ((values - centre) / self.scale).clip(-LIMIT, LIMIT).astype(np.float32)
+    def __post_init__(self, values: np.ndarray) -> None:
+        self.regions = searchable(values, self.codes)
+        searched = np.flatnonzero(self.regions)
+        z, self.scale = np.empty((len(values), len(searched)), np.float32), np.empty(len(searched))
+        for some in in_parts(len(searched), len(values)):
+            centre, self.scale[some] = centre_and_scale(cells := values[:, searched[some]])
+            z[:, some] = ((cells - centre) / self.scale[some]).clip(-LIMIT, LIMIT)
         self._expected, self.drawn = filled(z, np.random.default_rng(self.seed))
         self._known: list[Pattern] = []  # reported or not
         self.patterns: list[Pattern] = []
         self.p_rest = 1.0
+        self._candidates: dict[Arm, tuple[int, list[CandidateFamily]]] = {}
 
     def run(self, permutations: int, pool: Executor) -> "Search":
         """Go on while each test is significant. A p is never below the one before it.
@@ -109,9 +119,11 @@ class Search:
             p = max([p, *(each.p for each in self._known)])
             if p <= ALPHA or not self.patterns:
                 self._add(evidence, p)
+            del evidence
             if not p <= ALPHA:
                 self.p_rest = p
                 break
+        self._candidates.clear()
         if not self.patterns:
             self.patterns.append(self._known[-1]._replace(p=1.0))
         return self
@@ -132,18 +144,17 @@ class Search:
     def _evidence(self, strata: np.ndarray) -> list[ArmEvidence]:
         evidence = []
         for arm in arms(self.directions):
-            z = arm.sign * self._without_known(self.drawn[arm.people(self.codes)], arm)
-            evidence.append(ArmEvidence(arm, families(z, arm.either_way), self.codes, strata))
+            known = [
+                p.description for p in self._known if set(p.description.groups) & set(arm.groups)
+            ]
+            # A pattern in other groups leaves this arm's candidates as they were.
+            if self._candidates.get(arm, [None])[0] != len(known):
+                self._candidates.pop(arm, None)
+                z = _without(known, self.drawn[arm.people(self.codes)])
+                z *= arm.sign
+                self._candidates[arm] = len(known), list(families(z, arm.either_way))
+            evidence.append(ArmEvidence(arm, self._candidates[arm][1], self.codes, strata))
         return evidence
-
-    def _without_known(self, z: np.ndarray, arm: Arm) -> np.ndarray:
-        """`z` less its regression on the scores of the patterns known in the arm's groups."""
-        known = [p.description for p in self._known if set(p.description.groups) & set(arm.groups)]
-        if not known:
-            return z
-        z = z - z.mean(axis=0)
-        scores = z @ np.column_stack([each.weights for each in known]).astype(np.float32)
-        return standardised(z - scores @ np.linalg.lstsq(scores, z)[0]).clip(-LIMIT, LIMIT)
 
     def _strata(self) -> np.ndarray:
         """The comparison's strata, split by who scores high on each known pattern.
@@ -152,7 +163,7 @@ class Search:
         """
         strata = self.strata
         for pattern in self._known:
-            scores = self.drawn @ (pattern.sign * pattern.description.weights)
+            scores = self.drawn @ (pattern.sign * pattern.description.weights).astype(np.float32)
             high = standardised(scores[:, None], self.codes == 0)[:, 0] > HIGH
             strata = np.unique(2 * strata + high, return_inverse=True)[1]
         return strata
@@ -164,12 +175,14 @@ class Search:
         leading = best.leading_scores(STARTS)
         starts = np.zeros((len(self.codes), leading.shape[1]))
         starts[best.people] = leading
-        z = self._expected.copy()
+        z = sign * self._expected
         for known in self._known:
-            z -= known.sign * np.outer(known.description.probability, known.description.shifts)
+            add_outer(
+                z, known.description.probability, -sign * known.sign * known.description.shifts
+            )
         on_side = [arm for arm in arms(self.directions) if arm.sign == sign]
         groups = max((arm.groups for arm in on_side), key=len)
-        found = describe(sign * z, self.codes, groups, starts, self.adjust)
+        found = describe(z, self.codes, groups, starts, self.adjust)
         either_way = self.directions[found.groups[0] - 1] == "both"
         if either_way and found.shifts.sum() < 0:
             sign, found = -sign, found.mirrored()
@@ -181,3 +194,14 @@ class Search:
         if not (p <= ALPHA and (misleads or any(map(pattern.repeats, self.patterns)))):
             self.patterns.append(pattern)
         self._known.append(pattern)
+
+
+def _without(known: list[Description], z: np.ndarray) -> np.ndarray:
+    """`z` less its regression on the scores of the `known` patterns, in place."""
+    if known:
+        z -= z.mean(axis=0)
+        scores = z @ np.column_stack([each.weights for each in known]).astype(np.float32)
+        fit = np.linalg.pinv(scores, np.finfo(z.dtype).eps * len(z))
+        for some in in_parts(*z.shape[::-1]):
+            z[:, some] = standardised(z[:, some] - scores @ (fit @ z[:, some])).clip(-LIMIT, LIMIT)
+    return z

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from graysift.outliers.patterns.terms import words
+from graysift.outliers.patterns.two_samples import fisher_p, mann_whitney_p
 
 KINDS = NAMED, SITE, QUALITY = "named", "site", "quality"
 COLUMNS = [
@@ -39,27 +40,20 @@ def compare_traits(
 def _compare(column: pd.Series, has: pd.Series, seed: int) -> dict[str, object]:
     """Numbers: medians, and Mann-Whitney's test. Categories: Fisher's test, and the shares of the
     category in which the pattern's people most exceed what the rest would lead one to expect."""
-    from scipy import stats
-
     has, column = has[column.notna()], column.dropna().infer_objects()
     if min(has.sum(), (~has).sum()) < FEWEST or column.nunique() < 2:
         return {}
     if pd.api.types.is_numeric_dtype(column) and column.nunique() > 2:
         theirs, others = (column[side].to_numpy(dtype=float) for side in (has, ~has))
-        p = stats.mannwhitneyu(theirs, others).pvalue
+        p = mann_whitney_p(theirs, others)
         medians = {"its_people": np.median(theirs), "the_rest": np.median(others)}
         return {"measure": "median", **medians, "p": p}
-    counts = pd.crosstab(has, words(column))
-    if counts.shape[1] > MOST_LEVELS:
+    level_of, levels = pd.factorize(words(column), sort=True)
+    if len(levels) > MOST_LEVELS:
         return {}
-    drawn = stats.MonteCarloMethod(rng=np.random.default_rng(seed), batch=1000)
-    p = stats.fisher_exact(counts, method=drawn if counts.shape[1] > 2 else None).pvalue
-    rest, its = (row / row.sum() for _, row in counts.iterrows())
-    level = "True" if "True" in its else (its - rest).idxmax()
-    return {
-        "measure": "share",
-        "level": level,
-        "its_people": its[level],
-        "the_rest": rest[level],
-        "p": np.asarray(p).item(),
-    }
+    sides = (level_of[side.to_numpy()] for side in (has, ~has))
+    counts = np.array([np.bincount(side, minlength=len(levels)) for side in sides])
+    its, rest = counts / counts.sum(axis=1, keepdims=True)
+    at = levels.get_loc("True") if "True" in levels else (its - rest).argmax()
+    shares = {"its_people": its[at], "the_rest": rest[at]}
+    return {"measure": "share", "level": levels[at], **shares, "p": fisher_p(counts, seed)}

@@ -1,0 +1,82 @@
+"""The quick ways to pixels, beside matplotlib's and Pillow's own."""
+
+from io import BytesIO
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from graysift.report import png
+from graysift.report.brain_figure import brain_figure
+from graysift.report.figure import Figure
+from graysift.report.labels import Label, Labels
+from graysift.report.pictures import show
+
+
+def by_matplotlib(figure):
+    figure.savefig(file := BytesIO(), format="png")
+    return np.asarray(Image.open(file))
+
+
+def ink(pixels):
+    """How much there is, and its edges."""
+    dark = 1 - pixels[..., 0] / 255
+    rows, columns = np.nonzero(dark > 0.3)
+    return dark.sum(), np.array([rows.min(), rows.max(), columns.min(), columns.max()])
+
+
+@given(st.integers(1, 40), st.integers(1, 40), st.integers(0, 9))
+def test_pillow_reads_the_pixels_that_were_given(height, width, seed):
+    rng = np.random.default_rng(seed)
+    pixels, palette = rng.integers(256, size=(height, width, 4), dtype=np.uint8), rng.bytes(768)
+    assert np.array_equal(Image.open(BytesIO(png.encode(pixels))), pixels)
+    assert np.array_equal(png.decode(png.encode(pixels)), pixels)
+    indexed = Image.open(BytesIO(png.encode(pixels[..., 0], palette=palette))).convert("RGB")
+    assert np.array_equal(indexed, np.frombuffer(palette, np.uint8).reshape(-1, 3)[pixels[..., 0]])
+
+
+@pytest.mark.parametrize("angle", [0, 90, 30])
+@pytest.mark.parametrize("text", ["Left amygdala −2.5", "Größe ≥ μ", "مجموعة", r"$\alpha_1$"])
+def test_text_lies_where_matplotlib_puts_it(text, angle):
+    figure = Figure(figsize=(2, 2), dpi=200)
+    figure.text(0.5, 0.5, text, rotation=angle, ha="center", va="center")
+    (ours, our_edges), (theirs, edges) = ink(png.decode(figure.png())), ink(by_matplotlib(figure))
+    assert ours == pytest.approx(theirs, rel=0.12)
+    assert np.abs(our_edges - edges).max() <= 4
+
+
+@pytest.mark.parametrize("upright", [False, True])
+def test_a_label_lies_where_a_text_would(upright, tmp_path):
+    labelled, plain = (Figure(figsize=(2, 2), dpi=200) for _ in range(2))
+    labelled.add_artist(Labels([Label("Hippocampus", 0.5, 0.5, 9, 0.5, upright=upright)]))
+    style = {"ha": "center", "rotation": 90 * upright, "rotation_mode": "anchor"}
+    plain.text(0.5, 0.5, "Hippocampus", size=9, **style)
+    assert np.abs(ink(png.decode(labelled.png()))[1] - ink(by_matplotlib(plain))[1]).max() <= 4
+    labelled.save(tmp_path / "a.svg")
+    assert "Hippocampus" in (tmp_path / "a.svg").read_text()
+
+
+@pytest.mark.parametrize("limits", [(0, 6), (1, 4), (6, 0)])
+def test_a_picture_is_as_imshow_draws_it(limits):
+    rgba = np.random.default_rng(0).integers(256, size=(3, 6, 4), dtype=np.uint8) | [0, 0, 0, 255]
+    drawn = []
+    for draw in (show, lambda axes, pixels, extent: axes.imshow(pixels, extent=extent)):
+        axes = Figure(figsize=(1.2, 0.6), dpi=100).add_axes((0, 0, 1, 1))
+        draw(axes, rgba.astype(np.uint8), (0, 6, 3, 0))
+        axes.set(xlim=limits, aspect="auto")
+        axes.set_axis_off()
+        drawn.append(by_matplotlib(axes.figure))
+    assert np.array_equal(*drawn)
+
+
+def test_no_label_of_a_brain_is_covered():
+    figure = brain_figure(pd.Series({"Lthal": 1.0, "Rthal": 4.5}), ["Rthal"])
+    whole, found = figure.png(), figure.findobj(Labels)
+    assert len(found) == 2
+    for labels in found:
+        labels.set_visible(False)
+        assert figure.png() != whole
+        labels.set_visible(True)
