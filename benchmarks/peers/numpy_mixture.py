@@ -7,7 +7,7 @@ import numpy as np
 
 from graysift.outliers.mixture import model
 from graysift.outliers.mixture.grid import STEPS_PER_SD, Z_LIMIT, Z
-from graysift.outliers.subset_sums import UNIT
+from graysift.outliers.mixture.model import UNIT
 
 
 def log_sum_exp(terms, axis):

@@ -11,6 +11,10 @@ Extent = tuple[float, float, float, float]
 
 
 class _Picture(AxesImage):
+    def set_data(self, A: Any) -> None:
+        """Bytes need no search for invalid values, which takes three copies."""
+        self._A, self._imcache, self.stale = np.ma.asarray(np.ascontiguousarray(A)), None, True
+
     def make_image(self, renderer: Any, magnification: float = 1.0, unsampled: bool = False) -> Any:
         """Each pixel of the figure takes the nearest of the picture's."""
         left, right, bottom, top = self.get_extent()
@@ -31,7 +35,7 @@ class _Picture(AxesImage):
 def show(axes: Axes, rgba: np.ndarray, extent: Extent) -> None:
     """Bytes of rows × columns × RGBA, from left to right and from bottom to top of `extent`."""
     picture = _Picture(axes, interpolation="none", extent=extent, origin="upper")
-    picture.set_data(np.ascontiguousarray(rgba))
+    picture.set_data(rgba)
     axes.add_image(picture)
     axes.set_xlim(extent[:2])
     axes.set_ylim(extent[2:])

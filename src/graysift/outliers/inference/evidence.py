@@ -9,7 +9,6 @@ from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from graysift.compiling import announcing_compilation
 from graysift.errors import InputError
@@ -94,7 +93,7 @@ class Evidence:
         most = min(STATISTICS_AT_ONCE, FEW_STATISTICS if permutations.are_kept else np.inf)
         chunks = slices(regions, min(VALUES_AT_ONCE // max(1, people), int(most // held)))
         room = np.empty(held * chunks[0].stop)  # Fresh memory for each would cost a fifth more.
-        with announcing_compilation(), threadpool_limits(1), thread_pool(threads) as pool:
+        with announcing_compilation(), thread_pool(threads) as pool:
             for chunk in track(chunks, "Ranking regions"):
                 cells = values[:, chunk]
                 trials = [_Trial(cells, codes, settings, pool)]

@@ -172,7 +172,8 @@ class StepDown:
         rows = np.argsort(-keys)[: np.count_nonzero(~np.isnan(keys))]
         # Far more room than is used, but memory that is never touched costs nothing.
         spans = np.empty((len(self._spans) + len(rows) * self._labellings, 3))
-        union = _Union(spans, np.full(self._labellings, -1), np.full(self._labellings, 2**31))
+        last, depth, *room = (np.full(self._labellings, n, np.int32) for n in (-1, 2**31 - 1, 0, 0))
+        union = _Union(spans, last, depth, room[0], room[1], np.empty(self._labellings))
         regions = _Regions(null.statistics, null.ascending, null.mean, null.sd, keys)
         self._spans = spans[: _unite(union, self._spans, regions, rows)].copy()
 
@@ -199,6 +200,9 @@ class _Union(NamedTuple):
     spans: np.ndarray
     last: np.ndarray  # each labelling's lowest span so far, or −1
     depth: np.ndarray  # a statistic that more labellings reach cannot lower that
+    near: np.ndarray  # room for the labellings that pass that test in one region
+    reaching: np.ndarray  # and for their searches
+    leasts: np.ndarray
 
 
 @step
@@ -214,29 +218,30 @@ def _tied_with(statistic: Any) -> Any:
 
 
 @step
-def _count_from(ascending: Any, size: int, least: float) -> int:
-    """How many are at least `least`: a binary search without branches."""
-    below, span = 0, size
-    while span > 1:
-        half = span >> 1
-        below += half * (ascending[below + half - 1] < least)
-        span -= half
-    return size - below - (ascending[below] < least)
+def _count_from(ascending: Any, size: int, leasts: Any, counts: Any, searches: int) -> None:
+    """How many are at least each of `leasts`. The searches go in step, so that none waits."""
+    for i in range(searches):
+        counts[i] = size
+    span = size
+    while span:
+        stride = (span + 1) >> 1
+        for i in range(searches):
+            counts[i] -= stride if ascending[size - counts[i] + stride - 1] < leasts[i] else 0
+        span -= stride
 
 
 def _reaching(ascending: np.ndarray, statistics: np.ndarray) -> np.ndarray:
     """How many of its own row of `ascending` reach each of `statistics`."""
-    counts = np.array(statistics, dtype=float, order="C")
-    _count_reaching(ascending, counts)
+    counts = np.empty(statistics.shape, np.int32)
+    _count_reaching(ascending, np.array(_tied_with(statistics), float, order="C"), counts)
     return counts
 
 
 @kernel
-def _count_reaching(ascending: np.ndarray, cells: np.ndarray) -> None:
-    for region in range(len(cells)):
-        own = bare(ascending[region])
-        for i in range(cells.shape[1]):
-            cells[region, i] = _count_from(own, ascending.shape[1], _tied_with(cells[region, i]))
+def _count_reaching(ascending: np.ndarray, leasts: np.ndarray, counts: np.ndarray) -> None:
+    size, searches = ascending.shape[1], leasts.shape[1]
+    for row in range(len(leasts)):
+        _count_from(bare(ascending[row]), size, bare(leasts[row]), bare(counts[row]), searches)
 
 
 @kernel(fastmath={"reassoc"})
@@ -268,14 +273,20 @@ def _unite(union: _Union, earlier: np.ndarray, regions: _Regions, rows: np.ndarr
             break
         row = rows[place]
         statistics, ascending = bare(regions.statistics[row]), bare(regions.ascending[row])
-        own_depth = int(own_key + 1)
+        own_depth, found = min(int(own_key + 1), size), 0
+        # In passes, so that no branch on a statistic stalls the searches.
         for labelling in range(size - 1):  # The observed one always counts, and needs no span.
-            statistic, depth = statistics[labelling], min(into.depth[labelling], own_depth)
-            if depth >= size or statistic > ascending[size - 1 - depth]:
-                reaching = _count_from(ascending, size, _tied_with(statistic))
-                low = _key(reaching, (statistic - regions.mean[row]) / regions.sd[row]) - TIE
-                if low <= own_key:
-                    kept = _join(into, kept, own_key + TIE, low, labelling)
+            depth = min(into.depth[labelling], own_depth)
+            into.near[found] = labelling
+            found += (depth == size) | (statistics[labelling] > ascending[max(size - 1 - depth, 0)])
+        for i in range(found):
+            into.leasts[i] = _tied_with(statistics[into.near[i]])
+        _count_from(ascending, size, into.leasts, into.reaching, found)
+        mean, sd = regions.mean[row], regions.sd[row]
+        for i in range(found):
+            low = _key(into.reaching[i], (statistics[into.near[i]] - mean) / sd) - TIE
+            if low <= own_key:
+                kept = _join(into, kept, own_key + TIE, low, into.near[i])
     return kept
 
 

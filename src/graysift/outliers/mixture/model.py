@@ -12,7 +12,11 @@ import numpy as np
 
 from graysift.compiling import aligned
 from graysift.outliers.mixture.grid import Z
-from graysift.outliers.subset_sums import HYPOTHESES, UNIT, fixed_point
+
+HYPOTHESES = 16
+"""The width of a table, so that a row is one cache line. Time grows with it."""
+UNIT = 2**16
+"""A term of 1, in fixed point. Terms stay within ±255."""
 
 
 class JohnsonSU(NamedTuple):
@@ -167,7 +171,8 @@ def tables(headcount: Headcount) -> Tables:
 
     def laid_out(terms: np.ndarray, columns: np.ndarray) -> np.ndarray:
         table = aligned((*terms.shape[:-2], len(columns), len(Z), HYPOTHESES), np.int32)
-        table[:] = fixed_point(terms).take(columns, axis=-1).swapaxes(-3, -2)
+        whole = np.rint(terms.clip(-255, 255) * UNIT).astype(np.int32)
+        table[:] = whole.take(columns, axis=-1).swapaxes(-3, -2)
         return table
 
     terms = laid_out(np.array(headcount.terms(tested, Z)), columns)

@@ -131,4 +131,4 @@ class _Pool:
     ) -> np.ndarray:
         """ln Σ_k exp(sums_k + Σ_raised up_k + Σ_lowered down_k)"""
         sides = self._tables.sides[first_side:]
-        return subset_sums.log_sum_exp(sums, sides, self.shape, self.rows, picked)
+        return subset_sums.log_sum_exp(sums, sides, self.shape, self.rows, picked, model.UNIT)

@@ -22,7 +22,6 @@ from graysift.outliers.inference.permutations import Permutations
 from graysift.outliers.patterns import hypotheses
 from graysift.outliers.patterns.candidates import CandidateFamily
 from graysift.outliers.statistics import slices
-from graysift.outliers.subset_sums import HYPOTHESES, UNIT
 
 TRUST = 0.6
 """The power to which the pooled likelihood is raised to weigh a candidate, at up to 200 people.
@@ -32,10 +31,11 @@ EVEN = 0.15  # of a family's weight ignores the pooled values, in case they misl
 COST = 0.25  # of `Family.cost` is charged
 ENOUGH = 100  # permutations above the observed statistic, when a rough p will do
 TIE = 1e-4
+FAR = 2**29  # in whole terms
 
-CANDIDATES_AT_ONCE = 128
+IN_A_ROW, CANDIDATES_AT_ONCE = 32, 256
 PEOPLE_AT_ONCE = 1024
-FIRST_LABELLINGS, MOST_LABELLINGS = 1000, 3000
+FIRST_LABELLINGS, MOST_LABELLINGS = 1000, 4000
 
 
 class Arm(NamedTuple):
@@ -65,25 +65,33 @@ class _Block(NamedTuple):
     """Some candidates of a family, each under the family's effects."""
 
     rows: np.ndarray  # people × candidates
-    log_ratio: np.ndarray  # `SCORES` × effects, in fixed point
+    log_ratio: np.ndarray  # `SCORES` × effects
     offset: np.ndarray  # candidates × effects: all that does not depend on the labels
 
     def each_log_evidence(self, labels: np.ndarray) -> np.ndarray:
         """Candidates × effects under one labelling, each with its prior weight."""
-        return self.offset + hypotheses.histograms(self.rows[labels > 0]) @ self.log_ratio / UNIT
+        return self.offset + hypotheses.histograms(self.rows[labels > 0]) @ self.log_ratio
 
     def relative_evidence(self, picks: np.ndarray, observed: float) -> np.ndarray:
         """Each labelling's sum of Bayes factors, over exp(observed)."""
-        # A row of terms is 16 candidates under one effect. Spare places get no weight.
-        people, spare = len(self.rows), -self.rows.shape[1] % HYPOTHESES
-        offset = np.pad(self.offset - observed, ((0, spare), (0, 0)), constant_values=-1e9)
-        start = np.rint(offset.T * UNIT).astype(np.int64, order="C").reshape(-1, HYPOTHESES)
-        scores = np.pad(self.rows, ((0, 0), (0, spare))).reshape(people, -1, HYPOTHESES)
-        terms = aligned((offset.shape[1], scores.shape[1], people, HYPOTHESES), np.int32)
-        self.log_ratio.T.take(scores.swapaxes(0, 1), axis=1, out=terms, mode="clip")
-        tables = terms.reshape(1, len(start), people, HYPOTHESES)
+        # A row of terms is some candidates under one effect. Spare places get no weight.
+        people, spare = len(self.rows), -self.rows.shape[1] % IN_A_ROW
+        scores = np.pad(self.rows, ((0, 0), (0, spare))).reshape(people, -1, IN_A_ROW)
+        unit = hypotheses.units(self.log_ratio)
+        terms = aligned((len(unit), scores.shape[1], people, IN_A_ROW), np.int16)
+        whole = np.rint(self.log_ratio * unit).astype(np.int16)
+        whole.T.take(scores.swapaxes(0, 1), axis=1, out=terms, mode="clip")
+        start = np.rint((self.offset - observed) * unit).clip(-FAR, FAR).astype(np.int32)
+        start = np.pad(start, ((0, spare), (0, 0)), constant_values=-FAR).T.reshape(-1, IN_A_ROW)
         rows = np.tile(np.arange(people, dtype=np.min_scalar_type(256 + people)), (len(start), 1))
-        evidence = subset_sums.log_sum_exp(start, tables, np.arange(len(start)), rows, picks[None])
+        evidence = subset_sums.log_sum_exp(
+            np.ascontiguousarray(start),
+            terms.reshape(1, len(start), people, IN_A_ROW),
+            np.arange(len(start)),
+            rows,
+            picks[None],
+            unit.repeat(scores.shape[1]),
+        )
         return np.exp(evidence.astype(np.float32).clip(-40, 40)).sum(axis=0)
 
 
@@ -125,11 +133,11 @@ class ArmEvidence:
         fit = np.log(prior) + TRUST * min(1, 200 / people) ** 0.5 * fit
         weights = (1 - EVEN) * softmax(fit, axis=0) + EVEN * prior / prior.sum()
         log_weights = np.log(weights * family.weight * len(self.arm.groups) / len(share))
-        terms, excess = subset_sums.fixed_point(log_ratio), np.expm1(log_ratio).astype(np.float32)
-        at_once = np.clip(2**21 // people // HYPOTHESES, 1, CANDIDATES_AT_ONCE // HYPOTHESES)
-        for some in slices(len(log_weights), at_once * HYPOTHESES):
+        excess = np.expm1(log_ratio).astype(np.float32)
+        at_once = np.clip(2**21 // people // IN_A_ROW, 1, CANDIDATES_AT_ONCE // IN_A_ROW)
+        for some in slices(len(log_weights), at_once * IN_A_ROW):
             rows = family.rows[:, some]
-            yield _Block(rows, terms, log_weights[some] - self._unlabelled(rows, excess))
+            yield _Block(rows, log_ratio, log_weights[some] - self._unlabelled(rows, excess))
 
     def _unlabelled(self, rows: np.ndarray, excess: np.ndarray) -> np.ndarray:
         """Σ ln(1 + f(r − 1)), for candidates × effects."""
@@ -157,21 +165,24 @@ def permutation_p(
             for block in each.blocks
         ]
         parts = pool.map(_Block.relative_evidence, *zip(*work, strict=True), repeat(observed))
-        above += int(np.sum(np.sum(list(parts), axis=0) >= 1 - TIE))
-        done += batches[0].shape[-1]
+        sums = np.sum(list(parts), axis=0)
+        above += int(np.sum(sums[1:] >= sums[0] * (1 - TIE)))
+        done += len(sums) - 1
         if rough and above >= max(ENOUGH, done / 10):
             break
     return (1 + above) / (1 + done) if done else np.nan
 
 
 def _picks(evidence: ArmEvidence, permutations: Permutations) -> Iterator[np.ndarray]:
-    """Batches large enough to repay the sums of subsets, however many people there are."""
-    waiting: list[np.ndarray] = []
-    wanted = FIRST_LABELLINGS
+    """Batches large enough to repay the sums of subsets, however many people there are.
+
+    Each starts with the observed labels, so that they are rounded just as the others are.
+    """
+    waiting, wanted = [evidence.labels[None]], FIRST_LABELLINGS
     for labels in permutations.labellings(evidence.labels, evidence.people):
         waiting.append(labels)
         if sum(map(len, waiting)) >= wanted:
             yield subset_sums.picks(np.vstack(waiting))
-            waiting, wanted = [], MOST_LABELLINGS
-    if waiting:
+            waiting, wanted = waiting[:1], MOST_LABELLINGS
+    if len(waiting) > 1:
         yield subset_sums.picks(np.vstack(waiting))

@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 
 from graysift.outliers.patterns.background import in_parts
+from graysift.outliers.subset_sums import PEOPLE_AT_ONCE
 
 STEPS_PER_SD = 16
 LOWEST = -5
@@ -58,6 +59,7 @@ def terms(share: np.ndarray, shift: np.ndarray, fraction: float) -> tuple[np.nda
     r = 1 − π + π·ratio(u) is how much likelier it is in the group, and the pooled term
     ln(√v·t(u)·(1 − f + f·r) / t(score)) how much likelier whatever the label.
     When everyone is raised, ln r = δ·score, and the pooled values say nothing.
+    ln r is rounded to its `units`, which is far finer than the rounding of the scores.
     """
     scores, pull = SCORES[:, None], shift.clip(max=1.8)
     variance = 1 + 0.8 * fraction * share * pull**2
@@ -66,7 +68,15 @@ def terms(share: np.ndarray, shift: np.ndarray, fraction: float) -> tuple[np.nda
     pooled = np.log(np.sqrt(variance) * (1 - fraction + fraction * ratio))
     pooled += _log_density(u) - _log_density(scores)
     whole = share == 1
-    return np.where(whole, shift * scores.clip(-3, 3), np.log(ratio)), np.where(whole, 0, pooled)
+    log_ratio = np.where(whole, shift * scores.clip(-3, 3), np.log(ratio))
+    unit = units(log_ratio)
+    return np.rint(log_ratio * unit) / unit, np.where(whole, 0, pooled)
+
+
+def units(log_ratio: np.ndarray) -> np.ndarray:
+    """For each effect, the power of 2 that makes its ln r whole numbers, which add up as int16."""
+    most = np.iinfo(np.int16).max // PEOPLE_AT_ONCE
+    return 2 ** np.log2(most / np.abs(log_ratio).max(axis=0)).clip(0, 12).astype(int)
 
 
 def histograms(rows: np.ndarray) -> np.ndarray:

@@ -167,15 +167,14 @@ def _best_split(
     It is SS(y) − d², with d = Σ top k of (y − mean(y)) · √(n / (k (n − k))).
     """
     margin = pooled.grain * sqrt(y.size)
-    total, bar, count, chosen = every(0), every(-np.inf), every(1), every(0)
+    total, bar, count = every(0), every(-np.inf), every(1)
     for k in range(y.size - 1):
         total += largest(y, k) - mean
         separation = total * plan.split_weight[y.start + k]
-        better = separation > bar
-        count, chosen = where(better, k + 1, count), where(better, total, chosen)
+        count = where(separation > bar, k + 1, count)
         bar = maximum(separation + margin, bar)
-    mean_top = mean + chosen / count
-    left = squares - chosen * chosen * y.size / (count * (y.size - count))
+    d = bar - margin
+    mean_top, left = mean + d * sqrt((y.size - count) / (count * y.size)), squares - d * d
     sound = left > SOUND * squares
     if not everywhere(sound):
         own_mean, own = top_moments(y, count)

@@ -40,6 +40,7 @@ FORMULAS = list(dict.fromkeys(m.formula for m in catalogue.METHODS.values() if m
 N_FORMULAS = len(FORMULAS)
 DEALT_AT_ONCE = 32
 """People, whose places in the block then stay in the processor's nearest cache."""
+CACHED_LABELS = 250_000
 
 
 class Regions(NamedTuple):
@@ -140,26 +141,28 @@ def evaluate(plan: BlockPlan, work: Workspace, regions: Regions, again: Relabell
     """Either may hold no region. Two kernels would each compile every formula."""
     for first in range(0, len(regions.values), LANES):
         _as_labelled(bare(plan), bare(work), bare(regions), first, len(regions.values))
-    for block in range(len(again.labels)):
+    blocks, at_once = len(again.labels), 1 + CACHED_LABELS // (LANES * plan.people)
+    for first in range(0, blocks, at_once):
         for region in range(len(again.ascending)):
-            _relabelled(bare(plan), bare(work), again, block, region)
+            _relabelled(bare(plan), bare(work), again, region, first, min(first + at_once, blocks))
 
 
 @step
 def _relabelled(
-    plan: BlockPlan, work: Workspace, again: Relabellings, block: int, region: int
+    plan: BlockPlan, work: Workspace, again: Relabellings, region: int, first: int, end: int
 ) -> None:
     own = bare(again.pools[region])
     median, scale, up, down = every(own[0]), every(own[1]), every(own[2]), every(own[3])
     grain, middle, total, squares = every(own[4]), every(own[5]), every(own[6]), every(own[7])
     pooled = Pooled(median, scale, up, down, grain, middle, total, squares)
     values, people = bare(again.ascending[region]), bare(again.people[region])
-    _deal(plan, work, values, people, bare(again.labels[block]))
-    _statistics(plan, work, pooled)
-    for f in range(N_FORMULAS):
-        if plan.rows[f] >= 0:
-            out = bare(again.statistics[plan.rows[f], again.places[region]])
-            store(out, again.first_block + block, load(work.terms, f * plan.groups))
+    for block in range(first, end):
+        _deal(plan, work, values, people, bare(again.labels[block]))
+        _statistics(plan, work, pooled)
+        for f in range(N_FORMULAS):
+            if plan.rows[f] >= 0:
+                out = bare(again.statistics[plan.rows[f], again.places[region]])
+                store(out, again.first_block + block, load(work.terms, f * plan.groups))
 
 
 @step
