@@ -1,6 +1,8 @@
 """Timing whole commands: CPU seconds, seconds on the clock, and peak memory."""
 
+import compileall
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -8,7 +10,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from graysift.bundled import SNAKEFILE
+from graysift.bundled import PACKAGE, SNAKEFILE
+
+compileall.compile_dir(PACKAGE, quiet=1)  # as pip does when it installs
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,15 @@ def snakemake(config, *arguments, **environment):
     return cost(
         sys.executable, "-m", "snakemake", *ours, *arguments, cwd=config.parent, **environment
     )
+
+
+def job_seconds(config):
+    """Each job's time on the clock, from the last line of its log."""
+    logs = config.with_name("results") / "logs"
+    return {
+        f"{log.parent.name}/{log.stem}": float(re.findall(r"\(([\d.]+) s\)", log.read_text())[-1])
+        for log in sorted(logs.glob("*/*.log"))
+    }
 
 
 def report_beside_empty(label, run):

@@ -11,9 +11,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.commands import cost, report_beside_empty, report_idle_rerun, snakemake
+from benchmarks.commands import cost, job_seconds, report_beside_empty, report_idle_rerun, snakemake
 from graysift.stages.demo import write_demo
 from tests.studies import edit_config, read, table_study
+
+ROUNDS = 3
+"""The two take turns, and each one's middle time counts."""
 
 
 def fresh_run(config, target, **environment):
@@ -38,14 +41,24 @@ def main():
         study, theirs = Path(scratch) / "study", Path(scratch) / "peer"
         write_demo(study, voxel_mm=1.5)
         config, cache = study / "study.yaml", {"NUMBA_CACHE_DIR": f"{scratch}/numba"}
-        cold = fresh_run(config, "all", **cache)
-        warm = min((fresh_run(config, "all", **cache) for _ in range(2)), key=lambda c: c.cpu)
-        print(f"graysift: {warm}; two cores {warm.cpu / warm.wall / 2:.0%} busy", flush=True)
         script = [sys.executable, "-m", "benchmarks.peers.workflow", study, theirs]
-        peer = cost(*script, OPENBLAS_NUM_THREADS="1")
+        colds, warms, peers = [], [], []
+        for _ in range(ROUNDS):
+            for folder in (theirs, cache["NUMBA_CACHE_DIR"]):
+                shutil.rmtree(folder, ignore_errors=True)
+            colds.append(fresh_run(config, "all", **cache))
+            warms.append(fresh_run(config, "all", **cache))
+            peers.append(cost(*script, OPENBLAS_NUM_THREADS="1"))
+        cold, warm, peer = (
+            sorted(each, key=lambda c: c.cpu)[ROUNDS // 2] for each in (colds, warms, peers)
+        )
         check_agreement(study / "results", theirs)
-        print(f"The script: {peer}: {peer.cpu / warm.cpu:.1f}× our CPU time")
-        print(f"With nothing compiled yet: {cold}: {peer.cpu / cold.cpu:.1f}×")
+        seconds = job_seconds(config)
+        longest = max(seconds, key=seconds.get)
+        print(f"graysift: {warm}; two cores {warm.cpu / warm.wall / 2:.0%} busy")
+        print(f"  Its longest job, {longest}, is {seconds[longest] / warm.cpu:.0%} of the work")
+        print(f"The script: {peer}: {peer.cpu / warm.cpu:.2f}× our CPU time")
+        print(f"With nothing compiled yet: {cold}: {cold.cpu - warm.cpu:.1f} s more", flush=True)
         report_idle_rerun(config, "all")
         table = table_study(Path(scratch) / "table", 200, [f"r{n}" for n in range(100)])
         defaults = {"permutations": None, "stability": None}

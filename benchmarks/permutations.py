@@ -47,7 +47,6 @@ def against_permuted_ols():
 
 
 if __name__ == "__main__":
-    print("Targets: 25× NumPy at 103 + 103 people, and 1× permuted_ols.")
     against_numpy((103, 103), 198)
     against_numpy((167, 102, 103), 198)
     against_numpy((20, 20), 84)

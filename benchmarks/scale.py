@@ -1,33 +1,22 @@
-"""Each job's time and memory on synthetic cohorts of 4,000 and 40,000 people.
+"""Synthetic cohorts of 4,000 and 40,000 people, through Snakemake from start to report.
 
 `python -m benchmarks.scale maps` links everyone to one of the demo's 372 maps.
-`python -m benchmarks.scale table` takes 1,000 regions through to the report.
+`python -m benchmarks.scale table` has 1,000 regions, covariates and sites.
 """
 
 import argparse
-import sys
+import shutil
 import tempfile
-from collections import defaultdict
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.commands import Cost, cost, report_idle_rerun
+from benchmarks.commands import job_seconds, report_idle_rerun, snakemake
 from graysift.simulation.demo import make_cohort
 from graysift.stages.demo import write_demo
 from graysift.stages.tsv import Matrix, read_tsv, write_tsv
 from tests.studies import write_config
-
-# The plan is made in a process of its own, so that its memory is counted too.
-PLAN = """
-import sys
-from pathlib import Path
-from graysift.pipeline.orders import issued
-from graysift.pipeline.plan import Plan
-from graysift.study.study import Study
-with issued(Plan(Study(Path(sys.argv[1])))) as due:
-    Path(sys.argv[2]).write_text(" ".join(job.id for job in due))
-"""
 
 
 def maps_study(folder, people, demo):
@@ -74,27 +63,17 @@ def table_study(folder, people, permutations):
     )
 
 
-def stage_costs(config, skipped):
-    """Run each job as its rule does, on two threads. A stage's jobs add their times."""
-    listing = config.with_name("jobs.txt")
-    costs = defaultdict(list, plan=[cost(sys.executable, "-c", PLAN, config, listing)])
-    for job in listing.read_text().split():
-        if (stage := job.partition("/")[0]) not in skipped:
-            worker = [sys.executable, "-m", "graysift.pipeline.worker"]
-            order = config.with_name("results") / f".graysift/orders/{job}.json"
-            costs[stage].append(cost(*worker, order, 2))
-    return {
-        stage: Cost(
-            sum(c.cpu for c in each), sum(c.wall for c in each), max(c.megabytes for c in each)
-        )
-        for stage, each in costs.items()
-    }
+def by_stage(config):
+    seconds = Counter()
+    for job, taken in job_seconds(config).items():
+        seconds[job.partition("/")[0]] += taken
+    return seconds
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kind", choices=["maps", "table"])
-    parser.add_argument("--permutations", type=int, default=1000)
+    parser.add_argument("--permutations", type=int, default=10_000)
     asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         scratch = Path(scratch)
@@ -103,10 +82,14 @@ def main():
             configs = [maps_study(scratch / str(n), n, scratch / "demo") for n in (4000, 40_000)]
         else:
             configs = [table_study(scratch / str(n), n, asked.permutations) for n in (4000, 40_000)]
-        small, large = (stage_costs(config, skipped={"simulate"}) for config in configs)
-        for stage in small:
-            ratio = large[stage].cpu / small[stage].cpu
-            print(f"{stage:17} 4,000: {small[stage]};  40,000: {large[stage]};  {ratio:.1f}×")
+        snakemake(configs[0], "all")  # so that nothing is left to compile
+        shutil.rmtree(configs[0].with_name("results"))
+        small, large = (snakemake(config, "all") for config in configs)
+        print(f" 4,000: {small}\n40,000: {large}")
+        print(f"{large.cpu / small.cpu:.1f}× the CPU, {large.wall / small.wall:.1f}× on the clock")
+        few, many = map(by_stage, configs)
+        for stage in few:
+            print(f"  {stage:17}{few[stage]:7.1f} s{many[stage]:7.1f} s")
         report_idle_rerun(configs[1], "all")
 
 

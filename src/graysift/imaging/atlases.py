@@ -68,7 +68,7 @@ class Atlas:
         winner = np.full(nx * ny * nz, -1, np.min_scalar_type(-len(self.parcels) - 1))
         claims = []
         for position, parcel in reversed(list(enumerate(self.parcels))):
-            (x, y, z), weights = parcel.voxels, parcel.weights
+            (x, y, z), weights = parcel.voxels.astype(np.intp), parcel.weights
             flat, whole = x + nx * (y + ny * z), weights == 1
             winner[flat[whole]] = position
             partly = np.flatnonzero(~whole & (weights >= 0.25 * weights.max()))

@@ -82,6 +82,7 @@ def _region_row(
     voxels: np.ndarray, weights: np.ndarray, along: list[np.ndarray], shape: tuple[int, ...]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The flat indices of the map voxels that a region touches, and its share of each."""
+    voxels = voxels.astype(np.int32)
     low, high = voxels.min(axis=1), voxels.max(axis=1) + 1
     nx, ny, nz = high - low
     x, y, z = voxels - low[:, None]

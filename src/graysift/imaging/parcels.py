@@ -17,7 +17,7 @@ MOST_RAMP_SHARE = 0.3
 
 @dataclass(frozen=True, eq=False)
 class Parcel:
-    """3 × n voxel indices, and how much of each voxel belongs to the region."""
+    """3 × n voxel indices, too narrow to multiply, and each voxel's share in the region."""
 
     voxels: np.ndarray
     weights: np.ndarray
@@ -28,7 +28,7 @@ class Parcel:
 
     @property
     def centre(self) -> np.ndarray:
-        return (self.voxels * self.weights).sum(axis=1) / self.size
+        return np.einsum("ij,j->i", self.voxels, self.weights, dtype=float) / self.size
 
 
 def parcels_of(image: Image, path: Path) -> dict[int, Parcel]:
@@ -44,10 +44,11 @@ def parcels_of(image: Image, path: Path) -> dict[int, Parcel]:
 
 def _indices(flat: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """`np.unravel_index` for the first axis running fastest, in a fifth of its time."""
-    flat = flat.astype(np.int32)
+    flat = flat.astype(np.int32, copy=False)
     row = flat // shape[0]
     plane = row // shape[1]
-    return np.stack([flat - row * shape[0], row - plane * shape[1], plane])
+    narrow = np.int16 if max(shape) < 2**15 else np.int32
+    return np.array([flat - row * shape[0], row - plane * shape[1], plane], narrow)
 
 
 def _probabilistic_parcels(image: Image, path: Path) -> dict[int, Parcel]:
@@ -81,7 +82,7 @@ def _label_parcels(image: Image, path: Path) -> dict[int, Parcel]:
             if values.max() <= 1 + CODE_TOLERANCE:  # one mask with soft edges
                 return _probabilistic_parcels(image, path)
             raise ImageError(path, f"its codes are not whole numbers, {_INTERPOLATED}")
-    flat = np.flatnonzero(codes != 0)
+    flat = np.flatnonzero(codes != 0).astype(np.int32)
     if not len(flat):
         return {}
     if codes.min() < 0 or codes.max() >= 2**32:
@@ -95,7 +96,9 @@ def _label_parcels(image: Image, path: Path) -> dict[int, Parcel]:
     starts = np.flatnonzero(inside[1:] != inside[:-1]) + 1
     _check_count(len(starts) + 1, path)
     return {
-        int(code): Parcel(_indices(members, header.grid.shape), np.ones(len(members), np.float32))
+        int(code): Parcel(
+            _indices(members, header.grid.shape), np.broadcast_to(np.float32(1), len(members))
+        )
         for code, members in zip(inside[[0, *starts]], np.split(flat[order], starts), strict=True)
     }
 

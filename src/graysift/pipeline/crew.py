@@ -139,10 +139,12 @@ def _work(line: socket.socket) -> NoReturn:
 def main(door: str, *modules: str) -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # A job ends when its caller does.
     worker.prepare()
+    gc.disable()
     for module in modules:
         import_module(f"graysift.{module}")
     import_module("graysift.compiling").load_numba()
     gc.freeze()
+    gc.enable()
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # From here on there may be workers to end.
     serve(socket.socket(fileno=int(door)))
     os._exit(0)

@@ -25,7 +25,10 @@ class Figure(figure.Figure):
         own, canvas = self.canvas, Canvas(self)
         canvas.draw()
         self.set_canvas(own)
-        return png.encode(np.asarray(canvas.buffer_rgba()), self.dpi)
+        file = png.encode(np.asarray(canvas.buffer_rgba()), self.dpi)
+        # Texts hold on to their renderer, and a figure lasts until the collector finds it.
+        RendererAgg.__init__(canvas.renderer, 1, 1, self.dpi)
+        return file
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         # The width keeps a figure of print resolution at a readable size.

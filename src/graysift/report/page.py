@@ -70,6 +70,7 @@ def _environment() -> Environment:
         loader=FileSystemLoader(TEMPLATES),
         autoescape=True,
         undefined=StrictUndefined,
+        optimized=False,  # which would take longer than it saves
         trim_blocks=True,
         lstrip_blocks=True,
     )
@@ -101,12 +102,12 @@ def _environment() -> Environment:
 def _picture_address(figure: bytes) -> str:
     """A figure at about half its file's size: as JPEG if it is shaded, or else in 256 colours."""
     pixels = png.decode(figure)
-    picture, kind = Image.frombuffer("RGBX", pixels.shape[1::-1], pixels.tobytes()), "png"
+    picture, kind = Image.fromarray(pixels), "png"
     if len(figure) > SHADED * picture.width * picture.height:
-        picture.save(file := BytesIO(), kind := "jpeg", quality=72, subsampling=0)
+        picture.convert("RGB").save(file := BytesIO(), kind := "jpeg", quality=72, subsampling=0)
         small = file.getvalue()
     else:
-        fewer = picture.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
+        fewer = picture.quantize(method=Image.Quantize.FASTOCTREE)
         small = png.encode(np.asarray(fewer), palette=bytes(fewer.getpalette() or ()))
     return _address(small, kind)
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 MISSING = "n/a"
-_CELLS_AT_A_TIME = 500_000
+_CELLS_AT_A_TIME = 40_000
 # A spreadsheet would run such a cell as a formula. An apostrophe before it keeps it text.
 _FORMULA = re.compile(r"(?![-+][\d.]+$)'*[=+\-@\t\r]")
 _NEEDS_QUOTES = re.compile(r'[\t\r\n"]')

@@ -106,9 +106,10 @@ class Background(NamedTuple):
         rest -= rest.clip(-cut, cut)
         np.fill_diagonal(rest, variances + RIDGE)
         # Thresholding can leave a direction with too little variance, or less than none.
-        least = linalg.eigvalsh(rest, subset_by_index=[0, 0])[0]
+        least = linalg.eigvalsh(rest.astype(np.float32), subset_by_index=[0, 0])[0]
         rest += max(0, RIDGE - least) * np.eye(regions)
-        precision = linalg.inv(loadings @ loadings.T + rest, assume_a="pos")
+        root = linalg.lapack.dtrtri(linalg.cholesky(loadings @ loadings.T + rest))[0]
+        precision = root @ root.T  # `inv` takes four times as long.
         return cls(loadings, correlation, precision.astype(np.float32))
 
 
