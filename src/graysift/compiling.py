@@ -27,7 +27,18 @@ from numba.core.runtime import rtsys
 from numba.extending import intrinsic, register_jitable
 
 
-class _LinkOnly(JITCodeLibrary):
+class _OptimisedOnce(JITCodeLibrary):
+    """numba's earlier rounds of optimising are for counted references, and a kernel has none."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
+
+
+class _LinkOnly(_OptimisedOnce):
     """Left to itself, numba optimises each step and makes machine code of it, and then does so
     again within every step that calls it. Only a kernel needs either."""
 
@@ -40,14 +51,24 @@ class _LinkOnly(JITCodeLibrary):
         self._finalized = True
 
 
-class _StepCompiler(Compiler):
-    def __init__(self, typing: Any, target: Any, library: Any, *rest: Any) -> None:
-        super().__init__(typing, target, _LinkOnly(target.codegen(), "step"), *rest)
+def _compiler(kind: type[JITCodeLibrary]) -> type[Compiler]:
+    class IntoLibrary(Compiler):
+        def __init__(self, typing: Any, target: Any, _: Any, *rest: Any) -> None:
+            library = kind(target.codegen(), kind.__name__)
+            library.enable_object_caching()
+            super().__init__(typing, target, library, *rest)
+
+    return IntoLibrary
 
 
 _NAMED_TUPLE: Any = types.BaseNamedTuple
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-step = register_jitable(pipeline_class=_StepCompiler, **_OPTIONS)
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+    "no_rewrites": True,
+}
+step = register_jitable(pipeline_class=_compiler(_LinkOnly), **_OPTIONS)
 instruction: Callable[..., Any] = intrinsic  # Its callers leave out the first argument.
 
 
@@ -59,7 +80,9 @@ def kernel(
     if function is None:
         return partial(kernel, uses=uses, **options)
     function.__qualname__ += f"_{_checksum(Path(__file__), *uses):08x}"
-    compiled = njit(cache=True, nogil=True, **_OPTIONS, **options)(function)
+    compiled = njit(
+        cache=True, nogil=True, pipeline_class=_compiler(_OptimisedOnce), **_OPTIONS, **options
+    )(function)
     compiled.compile = _in_turn(compiled.stats.cache_path)(compiled.compile)
     return compiled
 

@@ -16,9 +16,7 @@ from graysift.outliers.published.sorted_groups import ARM_ROWS
 SIGNS = {"up": (1, 1), "down": (-1, -1), "both": (1, -1)}
 
 _NONE = {n: np.empty((0,) * n) for n in range(1, 5)}
-_NO_REGIONS = kernel.Regions(
-    _NONE[2], _NONE[1].astype(np.uint32), _NONE[2], _NONE[3].astype(int), _NONE[2]
-)
+_NO_REGIONS = kernel.Regions(_NONE[2], _NONE[1].astype(np.uint32), _NONE[2], _NONE[3], _NONE[2])
 _NO_RELABELLINGS = kernel.Relabellings(
     ascending=_NONE[2],
     people=_NONE[2].astype(np.uint32),
@@ -32,23 +30,27 @@ _NO_RELABELLINGS = kernel.Relabellings(
 
 class Published(Family):
     def observed(self) -> np.ndarray:
-        statistics = np.empty((len(self.settings.methods), len(self.values)))
-        self._counts = np.zeros((len(statistics), self._plan.groups, len(self.values)), int)
-        people = np.argsort(self.codes, kind="stable").astype(np.uint32)
-        values = np.ascontiguousarray(self.values)
-        self._pools = np.empty((len(values), len(Pooled._fields)))
-        regions = kernel.Regions(values, people, statistics, self._counts, self._pools)
-        kernel.evaluate(self._plan, self._workspace(pooling=True), regions, _NO_RELABELLINGS)
-        return statistics[self.rows]
+        methods, regions = len(self.settings.methods), len(self.values)
+        room = -(-regions // LANES) * LANES
+        found = kernel.Regions(
+            values=np.ascontiguousarray(self.values),
+            people=np.argsort(self.codes, kind="stable").astype(np.uint32),
+            statistics=np.empty((methods, room)),
+            counts=np.zeros((methods, self._plan.groups, room)),
+            pools=np.empty((len(Pooled._fields), room)),
+        )
+        kernel.evaluate(self._plan, self._workspace(pooling=True), found, _NO_RELABELLINGS)
+        self._counts, self._pools = found.counts[..., :regions], found.pools[:, :regions].T
+        return found.statistics[self.rows, :regions]
 
     def counts(self) -> np.ndarray:
-        return self._counts[self.rows]
+        return self._counts[self.rows].astype(int)
 
     def relabelled(self, labels: np.ndarray, out: np.ndarray, at: np.ndarray, first: int) -> None:
         blocks = labels.view(np.uint8).reshape(-1, LANES, labels.shape[1]).transpose(0, 2, 1)
         again = kernel.Relabellings(
             *self._ascending,
-            self._pools,
+            np.ascontiguousarray(self._pools),
             np.ascontiguousarray(blocks),
             out.reshape(*out.shape[:2], -1, LANES),
             at,

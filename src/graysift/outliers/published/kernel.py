@@ -44,13 +44,13 @@ CACHED_LABELS = 250_000
 
 
 class Regions(NamedTuple):
-    """Regions as they are labelled, and room for what is found in them."""
+    """Regions as they are labelled, and room for what is found in each block of them."""
 
     values: np.ndarray  # regions × people
     people: np.ndarray  # its columns, group by group
-    statistics: np.ndarray  # methods × regions
-    counts: np.ndarray  # methods × groups × regions
-    pools: np.ndarray  # regions × the fields of `Pooled`
+    statistics: np.ndarray  # methods × regions, in whole blocks
+    counts: np.ndarray  # methods × groups × the same
+    pools: np.ndarray  # the fields of `Pooled` × the same
 
 
 class Relabellings(NamedTuple):
@@ -58,7 +58,7 @@ class Relabellings(NamedTuple):
 
     ascending: np.ndarray  # regions × people, less each one's `Pooled.middle`
     people: np.ndarray  # whose each of those values is
-    pools: np.ndarray  # from `Regions`
+    pools: np.ndarray  # regions × the fields of `Pooled`
     labels: np.ndarray  # blocks × people × lanes
     statistics: np.ndarray  # methods × regions × blocks × lanes
     places: np.ndarray
@@ -170,30 +170,26 @@ def _as_labelled(
     plan: BlockPlan, work: Workspace, regions: Regions, first: int, count: int
 ) -> None:
     """The block of regions from `first` on, of `count` in all."""
-    lanes = min(LANES, count - first)
-    pooled = _pool(plan, work, _sort_in(plan, work, regions, first, lanes))
+    block, blocks = first // LANES, (count + LANES - 1) // LANES
+    pooled = _pool(plan, work, _sort_in(plan, work, regions, first, count))
     _statistics(plan, work, pooled)
     for f in range(N_FORMULAS):
-        row = plan.rows[f]
-        for lane in range(lanes if row >= 0 else 0):
-            regions.statistics[row * count + first + lane] = work.terms[
-                f * plan.groups * LANES + lane
-            ]
-            for g in range(1, plan.groups):
-                found = work.counts[(f * plan.groups + g) * LANES + lane]
-                regions.counts[(row * plan.groups + g) * count + first + lane] = found
+        row, groups = plan.rows[f], plan.groups
+        if row >= 0:
+            store(regions.statistics, row * blocks + block, load(work.terms, f * groups))
+            for g in range(1, groups):
+                found = load(work.counts, f * groups + g)
+                store(regions.counts, (row * groups + g) * blocks + block, found)
     for field in range(len(pooled)):
-        store(work.terms, 0, pooled[field])
-        for lane in range(lanes):
-            regions.pools[(first + lane) * len(pooled) + field] = work.terms[lane]
+        store(regions.pools, field * blocks + block, pooled[field])
 
 
 @step
-def _sort_in(plan: BlockPlan, work: Workspace, regions: Regions, first: int, lanes: int) -> Lanes:
+def _sort_in(plan: BlockPlan, work: Workspace, regions: Regions, first: int, count: int) -> Lanes:
     """Fill the block and the pool with some regions, less a typical value, which is returned."""
     block = work.block
     for lane in range(LANES):
-        start = (first + min(lane, lanes - 1)) * plan.people
+        start = (first + lane if first + lane < count else first) * plan.people
         for row in range(plan.people):
             block[row * LANES + lane] = regions.values[start + regions.people[row]]
     for g in range(plan.groups):
