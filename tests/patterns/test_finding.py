@@ -12,6 +12,7 @@ from matplotlib import colormaps
 from scipy import stats
 
 from graysift import InputError, find_patterns, load_patterns
+from graysift.report.pictures import Picture
 from graysift.simulation.planted import example
 
 PLANTED = {f"region_{number}" for number in range(4)}
@@ -53,7 +54,7 @@ def test_it_names_the_planted_regions_and_people(found):
 def test_it_shows_itself(found):
     assert "Pattern 1" in repr(found)
     assert "<table" in found._repr_html_()
-    pixels = found.plot().axes[1].images[1].get_array().data[..., None, :3].astype(int)
+    pixels = found.plot().findobj(Picture)[1].pixels[..., None, :3].astype(int)
     scale = colormaps["RdBu_r"](np.arange(256), bytes=True)[:, :3]
     cases = np.linspace(-3.5, 3.5, 256)[np.abs(pixels - scale).sum(axis=-1).argmin(axis=-1)]
     assert cases.shape == (4, 80)

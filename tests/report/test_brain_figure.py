@@ -14,13 +14,21 @@ from graysift.report.surface import VERTICES, cortex_mm
 
 def in_full_colour(figure):
     """The columns of the brains' strongly coloured pixels, and whether each is blue."""
-    pixels = figure.axes[0].images[0].get_array().data[..., :3].astype(int)
+    pixels = figure.artists[0].pixels[..., :3].astype(int)
     strong = np.ptp(pixels, axis=-1) > 70
     return np.nonzero(strong)[1], (pixels[..., 2] > pixels[..., 0])[strong]
 
 
 def texts(figure):
-    return {text.get_text(): text.get_position() for text in figure.axes[0].texts}
+    """Each one's place in pixels, from the upper left corner."""
+    size = figure.bbox.size
+    return {
+        t.get_text(): np.abs(np.subtract(t.get_position(), (0, 1))) * size for t in figure.texts
+    }
+
+
+def key(figure):
+    return [label.text for label in figure.artists[-1].labels]
 
 
 @pytest.mark.parametrize(
@@ -83,7 +91,7 @@ def test_only_findings_are_in_full_colour():
     regions = atlas_parcellation(AtlasSource.builtin("aal")).regions
     figure = brain_figure(pd.Series(np.resize([9, -9, np.nan], len(regions)), regions), [])
     assert not len(in_full_colour(figure)[0])
-    assert [label.text for label in figure.axes[1].artists[0].labels] == ["Not a finding"]
+    assert key(figure)[3:] == ["Not a finding"]
 
     colouring, effects = Colouring(pd.Series(dtype=float), frozenset(), 2), np.linspace(-9, 9, 91)
     found, other = (rgb_to_hsv(colouring.colours(effects, each)) for each in (np.True_, np.False_))
@@ -155,11 +163,11 @@ def test_groups_have_rows_of_their_own_on_one_scale():
     effects = pd.Series({"Lthal": 1.0, "Rthal": 4.5})
     maps = {"old": (-effects, ["Lthal"]), "young": (effects, ["Rthal", "Lthal"])}
     figure = groups_figure(maps, [], label="z")
-    pixels = figure.axes[0].images[0].get_array().data[..., :3].astype(int)
+    pixels = figure.artists[0].pixels[..., :3].astype(int)
     old, young = np.split(pixels, [round(texts(figure)["young, Subcortical structures"][1])])
     assert (old[..., 2] - old[..., 0]).max() > 100 > (old[..., 0] - old[..., 2]).max()
     assert (young[..., 0] - young[..., 2]).max() > 100 > (young[..., 2] - young[..., 0]).max()
-    assert figure.axes[1].get_xlim() == (-5, 5)
+    assert key(figure)[:3] == ["−5 (lower)", "0", "+5 (higher)"]
 
     small = small_figure(maps, [], named=True)
     assert "young" in texts(small) and not in_full_colour(small)[1].any()

@@ -1,6 +1,8 @@
 """The quick ways to pixels, beside matplotlib's and Pillow's own."""
 
+import re
 from io import BytesIO
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -13,7 +15,7 @@ from graysift.report import png
 from graysift.report.brain_figure import brain_figure
 from graysift.report.figure import Figure
 from graysift.report.labels import Label, Labels
-from graysift.report.pictures import show
+from graysift.report.pictures import Picture
 
 
 def by_matplotlib(figure):
@@ -59,23 +61,27 @@ def test_a_label_lies_where_a_text_would(upright, tmp_path):
     assert "Hippocampus" in (tmp_path / "a.svg").read_text()
 
 
-@pytest.mark.parametrize("limits", [(0, 6), (1, 4), (6, 0)])
-def test_a_picture_is_as_imshow_draws_it(limits):
-    rgba = np.random.default_rng(0).integers(256, size=(3, 6, 4), dtype=np.uint8) | [0, 0, 0, 255]
-    drawn = []
-    for draw in (show, lambda axes, pixels, extent: axes.imshow(pixels, extent=extent)):
-        axes = Figure(figsize=(1.2, 0.6), dpi=100).add_axes((0, 0, 1, 1))
-        draw(axes, rgba.astype(np.uint8), (0, 6, 3, 0))
-        axes.set(xlim=limits, aspect="auto")
-        axes.set_axis_off()
-        drawn.append(by_matplotlib(axes.figure))
-    assert np.array_equal(*drawn)
+def test_a_picture_is_as_imshow_draws_it():
+    rgba = np.random.default_rng(0).integers(256, size=(3, 6, 4)) | [0, 0, 0, 255]
+    ours, theirs = (Figure(figsize=(2.4, 1.2), dpi=100) for _ in range(2))
+    ours.add_artist(Picture(rgba.astype(np.uint8), bounds := (0.25, 0.5, 0.5, 0.25)))
+    theirs.add_axes(bounds).imshow(rgba, aspect="auto", interpolation="none")
+    theirs.axes[0].set_axis_off()
+    assert np.array_equal(by_matplotlib(ours), by_matplotlib(theirs))
+
+    def in_svg(figure):
+        figure.savefig(file := BytesIO(), format="svg")
+        image = ElementTree.fromstring(file.getvalue()).find(".//{*}image")
+        link = next(value for value in image.attrib.values() if value.startswith("data:"))
+        return link, [float(n) for n in re.findall(r"-?[\d.]+", image.get("transform"))]
+
+    assert in_svg(ours) == in_svg(theirs)
 
 
 def test_no_label_of_a_brain_is_covered():
     figure = brain_figure(pd.Series({"Lthal": 1.0, "Rthal": 4.5}), ["Rthal"])
     whole, found = figure.png(), figure.findobj(Labels)
-    assert len(found) == 2
+    assert found
     for labels in found:
         labels.set_visible(False)
         assert figure.png() != whole

@@ -137,5 +137,5 @@ def test_opposite_groups_share_the_small_brain():
     ways = {"high": "up", "low": "down"}
     result = rank_regions(values + 9, groups, reference="middle", directions=ways, permutations=199)
     small = result._figures([], None).brain(small=True)
-    assert small.axes[0].texts[0].get_text() == "Lower in “low”, higher in “high”"
+    assert small.texts[0].get_text() == "Lower in “low”, higher in “high”"
     assert "2 of 2 findings" in words(small)

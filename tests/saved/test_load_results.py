@@ -68,7 +68,7 @@ def test_the_first_format_opens_whole():
     assert old.effects.set_index("region").at["Left-Hippocampus", "d"] == pytest.approx(d)
     assert drawn(old.plot(), "patient") == pytest.approx(1000 * np.sort(adjusted[20:]))
     assert "Run the study again for verdicts" in repr(old)
-    assert old.plot_brain().axes[0].texts[0].get_text() == "“patient”, Subcortical structures"
+    assert old.plot_brain().texts[0].get_text() == "“patient”, Subcortical structures"
     assert old.plot(panels=True).png().startswith(b"\x89PNG")
 
 

@@ -28,7 +28,7 @@ class Parcel:
 
     @property
     def centre(self) -> np.ndarray:
-        return np.einsum("ij,j->i", self.voxels, self.weights, dtype=float) / self.size
+        return self.voxels @ self.weights.astype(float) / self.size
 
 
 def parcels_of(image: Image, path: Path) -> dict[int, Parcel]:
@@ -82,25 +82,43 @@ def _label_parcels(image: Image, path: Path) -> dict[int, Parcel]:
             if values.max() <= 1 + CODE_TOLERANCE:  # one mask with soft edges
                 return _probabilistic_parcels(image, path)
             raise ImageError(path, f"its codes are not whole numbers, {_INTERPOLATED}")
-    flat = np.flatnonzero(codes != 0).astype(np.int32)
-    if not len(flat):
+    if not codes.any():
         return {}
     if codes.min() < 0 or codes.max() >= 2**32:
         raise ImageError(path, "it has negative or vast values, so it is not a label image")
-    if _ramp_share(codes, flat[::7]) > MOST_RAMP_SHARE:
+    starts, lengths = _runs(codes, header.grid.shape[0])
+    if _ramp_share(codes, _along(starts, lengths)[::7]) > MOST_RAMP_SHARE:
         raise ImageError(path, f"its codes blend into each other at the borders, {_INTERPOLATED}")
     # Narrow integers sort in linear time.
-    inside = codes[flat].astype(np.min_scalar_type(int(codes.max())))
+    inside = codes[starts].astype(np.min_scalar_type(int(codes.max())))
     order = np.argsort(inside, kind="stable")
     inside = inside[order]
-    starts = np.flatnonzero(inside[1:] != inside[:-1]) + 1
-    _check_count(len(starts) + 1, path)
-    return {
-        int(code): Parcel(
-            _indices(members, header.grid.shape), np.broadcast_to(np.float32(1), len(members))
-        )
-        for code, members in zip(inside[[0, *starts]], np.split(flat[order], starts), strict=True)
-    }
+    firsts = np.flatnonzero(inside[1:] != inside[:-1]) + 1
+    _check_count(len(firsts) + 1, path)
+    parcels = {}
+    for code, runs in zip(inside[[0, *firsts]], np.split(order, firsts), strict=True):
+        corners = _indices(starts[runs], header.grid.shape)
+        voxels = corners.repeat(lengths[runs], axis=1)
+        voxels[0] = _along(corners[0], lengths[runs])
+        parcels[int(code)] = Parcel(voxels, np.broadcast_to(np.float32(1), voxels.shape[1]))
+    return parcels
+
+
+def _runs(codes: np.ndarray, row_length: int) -> tuple[np.ndarray, np.ndarray]:
+    """The start and length of each stretch of a row that has one code, other than 0."""
+    changes = np.empty(len(codes) + 1, bool)
+    np.not_equal(codes[1:], codes[:-1], out=changes[1:-1])
+    changes[::row_length] = True
+    edges = np.flatnonzero(changes)
+    filled = codes[edges[:-1]] != 0
+    return edges[:-1][filled], np.diff(edges)[filled]
+
+
+def _along(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Every place in the runs."""
+    places = (starts - (lengths.cumsum() - lengths)).astype(np.int32).repeat(lengths)
+    places += np.arange(len(places), dtype=np.int32)
+    return places
 
 
 def _are_codes(values: np.ndarray, rounded: np.ndarray) -> bool:

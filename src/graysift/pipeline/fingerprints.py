@@ -52,11 +52,17 @@ def _uses(path: Path) -> list[Path]:
     source = path.read_text(encoding="utf-8")
     used = list(ATLASES.rglob("*")) if "ATLASES /" in source else []
     for module, names in _IMPORT.findall(source):
-        home = PACKAGE.parent.joinpath(*module.split("."))
-        used += [home.with_suffix(".py"), *(home / f"{n}.py" for n in re.findall(r"\w+", names))]
+        named = [module, *(f"{module}.{name}" for name in re.findall(r"\w+", names))]
+        used += filter(None, map(_modules().get, named))
     for data in _data_in(path.parent):
         used += [data, *data.rglob("*")] if f'"{data.name}' in source else []
     return [file for file in used if file.is_file() and file.suffix not in (".md", ".pyc")]
+
+
+@cache
+def _modules() -> dict[str, Path]:
+    paths = PACKAGE.rglob("*.py")
+    return {".".join(path.relative_to(PACKAGE.parent).parts)[:-3]: path for path in paths}
 
 
 @cache

@@ -62,7 +62,7 @@ class Session:
     def __init__(self, config: dict[str, Any], workflow: Any) -> None:
         # Else the collector walks Snakemake's own modules again and again, and once more at exit.
         gc.freeze()
-        gc.set_threshold(100_000)
+        gc.set_threshold(500_000)
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads would spin.
         if workflow.is_main_process:
             # First, so that its imports go on beside the planning.

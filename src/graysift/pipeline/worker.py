@@ -101,7 +101,7 @@ def prepare() -> None:
     # Stages share out fixed pieces of work themselves, so that no result depends on the cores.
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
     # Imports make a great many objects, which the collector would walk again and again.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
 
 
 def main(order: str, threads: str) -> int:

@@ -10,12 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch, Rectangle
 from matplotlib.path import Path as Outline
 from matplotlib.text import Text
-from matplotlib.transforms import Affine2D
 
 from graysift.outliers.methods import NAMES
 from graysift.report import png
@@ -59,7 +57,7 @@ class BoxplotFigure:
         self._width = self._spans[-1][1] + RIGHT
         self.figure = Figure(figsize=(self._width / 72, HEIGHT / 72), dpi=DPI)
         self._canvas = Canvas(self.figure)
-        self._in_points = Affine2D().scale(1 / 72) + self.figure.dpi_scale_trans
+        self._add = self.figure.add_in_points
         self._add_frame(colours)
         self._unit = self._text(6, (BOTTOM + TOP) / 2, "", rotation=90, va="center", color=INK)
         self._unit.set_multialignment("center")
@@ -174,11 +172,6 @@ class BoxplotFigure:
         if np.bincount(self._sample.codes, minlength=1).max() > MOST_POINTS:
             key += f" At most {MOST_POINTS} points a box."
         self._text(8, 6, key, size=7)
-
-    def _add(self, artist: Artist) -> Any:
-        artist.set_transform(self._in_points)
-        artist.set_clip_on(False)
-        return self.figure.add_artist(artist)
 
     def _text(self, x: float, y: float, words: str, **style: Any) -> Text:
         text = Text(x, y, words, size=7.5, color=SOFT, parse_math=False)

@@ -12,11 +12,11 @@ from matplotlib.colors import LinearSegmentedColormap, to_rgb
 from graysift.imaging.sources import AtlasSource
 from graysift.report.brain_views import DPI, GAP, SMALL_WIDTH, WIDTH, Tile, small_tiles, tiles
 from graysift.report.figure import Figure
-from graysift.report.labels import Label, Labels, label_rows
+from graysift.report.labels import Label, Labels
 from graysift.report.lettering import wrapped
 from graysift.report.palette import INK, SOFT
 from graysift.report.parcellations import Parcellation, parcellations
-from graysift.report.pictures import as_bytes, show
+from graysift.report.pictures import Picture, as_bytes
 from graysift.report.region_names import readable
 from graysift.report.wording import counted, listed
 
@@ -158,10 +158,8 @@ def small_figure(
     page.place(row, colouring)
     figure = page.figure(foot=SMALL_KEY)
     height, limit = figure.get_figheight() * DPI, colouring.limit
-    axes = figure.add_axes((0.2, 10 / height, 0.18, 16 / height), label="key")
-    bar = colouring.colours(np.linspace(-limit, limit, 100), np.True_)
-    show(axes, as_bytes(bar[None]), (-limit, limit, 1, 0))
-    axes.set_axis_off()
+    bar = as_bytes(colouring.colours(np.linspace(-limit, limit, 100), np.True_)[None])
+    figure.add_artist(Picture(bar, (0.2, 10 / height, 0.18, 16 / height)))
     seen = len(colouring.findings & set().union(*(tile.shown for tile in row)))
     total = len(set().union(*(each.findings for each in colourings.values())))
     count = f"In view: {seen:,} of {counted(total, 'finding')}"
@@ -231,14 +229,13 @@ class _Page:
     def figure(self, foot: int) -> Figure:
         height = self._top + foot
         figure = Figure(figsize=(self._width / DPI, height / DPI), dpi=DPI)
-        sheet = np.full((height, self._width), 0xFFFFFFFF, np.uint32)
+        # Its rows lie upwards in memory, as a renderer wants them.
+        sheet = np.full((height, self._width), 0xFFFFFFFF, np.uint32)[::-1]
         for left, top, picture in self._pictures:
             sheet[top : top + picture.shape[0], left : left + picture.shape[1]] = picture
-        axes = figure.add_axes((0, 0, 1, 1), label="brains")
-        show(axes, sheet[..., None].view(np.uint8), (0, self._width, height, 0))
-        axes.set_axis_off()
+        figure.add_artist(Picture(sheet[..., None].view(np.uint8), (0, 0, 1, 1)))
         for x, y, text, style in self._texts:
-            axes.text(x, y, text, style, va="top", parse_math=False)
+            figure.text(x / self._width, 1 - y / height, text, style, va="top", parse_math=False)
         return figure
 
 
@@ -251,13 +248,16 @@ def _add_key(figure: Figure, colourings: Sequence[Colouring], label: str) -> Non
     scale = np.linspace(-limit, limit, 200)
     bars = [colouring.colours(scale, np.bool_(found)) for found in kinds.values()]
     bars[-1] *= 0.9  # As on the gray of the brain.
-    axes = figure.add_axes((0.12, 42 / height, 0.25, 24 * len(bars) / height), label="key")
-    show(axes, as_bytes(np.array(bars)), (-limit, limit, len(bars), 0))
-    ends = [f"−{limit:g} (lower)", "0", f"+{limit:g} (higher)"]
-    places = zip(ends, (0.12, 0.245, 0.37), strict=True)
-    figure.add_artist(Labels(Label(end, x, 18 / height, 6.5, anchor=0.5) for end, x in places))
-    label_rows(axes, [Label(kind, 0, row + 0.5, 6.5) for row, kind in enumerate(kinds)])
-    axes.set_axis_off()
+    top = 42 + 24 * len(bars)
+    figure.add_artist(
+        Picture(as_bytes(np.array(bars)), (0.12, 42 / height, 0.25, (top - 42) / height))
+    )
+    ends = {0.12: f"−{limit:g} (lower)", 0.245: "0", 0.37: f"+{limit:g} (higher)"}
+    labels = [Label(text, x, 18 / height, 6.5, 0.5) for x, text in ends.items()]
+    labels += [
+        Label(kind, 0.114, (top - 19 - 24 * row) / height, 6.5, 1) for row, kind in enumerate(kinds)
+    ]
+    figure.add_artist(Labels(labels))
 
     words = f"{label}. Regions with no border were not tested."
     if any(each.undirected for each in colourings):

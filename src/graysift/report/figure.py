@@ -2,10 +2,11 @@
 
 import math
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib import figure
+from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
 from matplotlib.font_manager import findfont
 from matplotlib.transforms import Affine2D
@@ -13,9 +14,18 @@ from matplotlib.transforms import Affine2D
 from graysift.report import png
 from graysift.report.lettering import Lettering, lettering
 
+A = TypeVar("A", bound=Artist)
+
 
 class Figure(figure.Figure):
     """pyplot does not know of it, so it needs no screen, and is freed like any other object."""
+
+    def add_in_points(self, artist: A) -> A:
+        """Add an artist whose places are in points, from the lower left corner."""
+        artist.set_transform(Affine2D().scale(1 / 72) + self.dpi_scale_trans)
+        artist.set_clip_on(False)
+        self.add_artist(artist)
+        return artist
 
     def save(self, path: Path) -> None:
         """In the format that `path` ends in."""

@@ -5,7 +5,6 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from matplotlib.artist import Artist
-from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 from matplotlib.transforms import Bbox
 
@@ -25,13 +24,13 @@ class Label(NamedTuple):
 
 
 class Labels(Artist):
-    """Each one's baseline lies at its place in the artist's transform, moved by `offset` points."""
+    """Each one's place is on its baseline."""
 
     zorder = 3  # as text has
 
-    def __init__(self, labels: Iterable[Label] = (), offset: tuple[float, float] = (0, 0)) -> None:
+    def __init__(self, labels: Iterable[Label] = ()) -> None:
         super().__init__()
-        self.labels, self.offset = list(labels), offset
+        self.labels = list(labels)
         self.set_clip_on(False)
 
     def draw(self, renderer: Any) -> None:
@@ -63,17 +62,8 @@ class Labels(Artist):
             return
         places = self.get_transform().transform([(each.x, each.y) for each in self.labels])
         for label, (x, y) in zip(self.labels, places.tolist(), strict=True):
-            before = label.anchor and label.anchor * text_width(label.text, label.size)
-            x += scale * (self.offset[0] - before * (not label.upright))
-            yield label, x, y + scale * (self.offset[1] - before * label.upright)
-
-
-def label_rows(axes: Axes, labels: Iterable[Label], right: bool = False) -> None:
-    """Write beside the axes, each label at its y in the data."""
-    placed = [each._replace(x=right, anchor=not right) for each in labels]
-    artist = Labels(placed, offset=(3.5 if right else -3.5, -2.5))
-    artist.set_transform(axes.get_yaxis_transform())
-    axes.add_artist(artist)
+            before = label.anchor and label.anchor * scale * text_width(label.text, label.size)
+            yield (label, x, y - before) if label.upright else (label, x - before, y)
 
 
 @cache

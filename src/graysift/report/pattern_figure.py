@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
-from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon, Rectangle
+from matplotlib.text import Text
 
 from graysift.imaging.sources import AtlasSource
 from graysift.outliers.methods import ALPHA
 from graysift.outliers.patterns.tables import MOST_DRAWN
 from graysift.report.figure import Figure
-from graysift.report.labels import Label, Labels, label_rows
+from graysift.report.labels import Label, Labels
 from graysift.report.lettering import text_width, wrapped
 from graysift.report.palette import INK, SOFT
 from graysift.report.panels import ValueAxis
-from graysift.report.pictures import show
+from graysift.report.pictures import Picture
 from graysift.report.region_names import readable_names
 from graysift.report.wording import p_value
 
@@ -57,51 +57,45 @@ def pattern_figure(
     left = max(44, 8 + max(text_width(name, SIZE) for name in names))
     height = FOOT + ROW * len(rows) + GAP + SCORES + HEAD
     figure = Figure(figsize=(WIDTH / 72, height / 72), dpi=200)
+    add, map_top, lowest = figure.add_in_points, FOOT + ROW * len(rows), height - HEAD - SCORES
+    columns = {
+        g: _by_column(each[["score", "probability"]].to_numpy(float)) for g, each in groups.items()
+    }
+    scale = ValueAxis.of(np.concatenate([[0], *(each[:, 0] for each in columns.values())]))
 
-    def add_axes(label: str, x: float, y: float, across: float, up: float) -> Axes:
-        axes = figure.add_axes((x / WIDTH, y / height, across / WIDTH, up / height), label=label)
-        axes.set_axis_off()
-        return axes
+    def y(scores: Any) -> np.ndarray:
+        return lowest + SCORES * scale.height(scores)
 
-    # The groups stand side by side on both axes, whose x is in points.
-    across = WIDTH - left - RIGHT
-    top = add_axes("scores", left, height - HEAD - SCORES, across, SCORES)
-    bottom = add_axes("regions", left, FOOT, across, ROW * len(rows))
     widths = sizes.clip(sizes.max() / 3)
-    widths = widths * (across - GAP * (len(groups) - 1)) / widths.sum()
-    values, drawn = deviations[rows["region"]], [np.zeros(1)]
-    for (group, members), end, width in zip(
-        groups.items(), np.cumsum(widths + GAP), widths, strict=True
-    ):
-        span = end - GAP - width, end - GAP
-        scores = _by_column(members[["score", "probability"]].to_numpy(float))
-        drawn.append(scores[:, 0])
-        _scores(top, scores, span, colours[group])
-        _cells(bottom, _by_column(values.loc[members["participant_id"]].to_numpy(float)), span)
+    widths = widths * (WIDTH - left - RIGHT - GAP * (len(groups) - 1)) / widths.sum()
+    values, x = deviations[rows["region"]], left
+    for (group, members), width in zip(groups.items(), widths, strict=True):
+        scores, chances = np.nan_to_num(columns[group].T)
+        edges = np.linspace(x, x + width, len(scores) + 1).repeat(2)
+        for bars, alpha in (scores, 0.3), (np.where(chances > 0.5, scores, 0), 1):
+            corners = np.column_stack([edges, y(np.r_[0, bars.repeat(2), 0])])
+            add(Polygon(corners, color=colours[group], alpha=alpha, linewidth=0))
+        add(Line2D([x, x + width], y([0, 0]), color=SOFT, linewidth=0.5))
+        cells = _by_column(values.loc[members["participant_id"]].to_numpy(float))
+        add(Picture(_coloured(cells.T), (x, FOOT, width, map_top - FOOT)))
+        add(Rectangle((x, FOOT), width, map_top - FOOT, fill=False, color=SOFT, linewidth=0.5))
         count = f" ({len(members):,})"
-        name = wrapped(group, width + GAP - text_width(count, 8, "bold"), 8, "bold")
+        name = "".join(wrapped(group, width + GAP - text_width(count, 8, "bold"), 8, "bold"))
         style: dict[str, Any] = {
             "size": 8,
             "weight": "bold",
             "color": colours[group],
             "ha": "center",
         }
-        x, y = (left + sum(span) / 2) / WIDTH, (height - HEAD + 5) / height
-        figure.text(x, y, "".join(name) + count, style, parse_math=False)
-    scale = ValueAxis.of(np.concatenate(drawn))
-    top.set_xlim(0, across)
-    top.set_ylim(scale.low, scale.high)
-    label_rows(top, [Label(text, 0, value) for value, text in scale.ticks])
-    bottom.set_xlim(0, across)
+        add(Text(x + width / 2, height - HEAD + 5, name + count, parse_math=False, **style))
+        x += width + GAP
+
     inks = np.where(rows["chance"] > 0.5, INK, SOFT)
-    label_rows(bottom, [Label(name, 0, y, colour=inks[y]) for y, name in enumerate(names)])
-    tall, middle = min(height - HEAD - FOOT, 140), (height - HEAD + FOOT) / 2
-    _key(add_axes("key", WIDTH - RIGHT + GAP, middle - tall / 2, 6, tall))
-    sides = {
-        "Score (SDs)": ((left - 24) / WIDTH, 1 - (HEAD + SCORES / 2) / height),
-        "SDs from the reference group": (1 - 8 / WIDTH, middle / height),
-    }
-    figure.add_artist(Labels(Label(t, *at, anchor=0.5, upright=True) for t, at in sides.items()))
+    marks = [(text, float(y(value)), INK) for value, text in scale.ticks]
+    marks += [(name, map_top - ROW * (row + 0.5), inks[row]) for row, name in enumerate(names)]
+    add(Labels(Label(text, left - 3.5, at - 2.5, SIZE, 1, ink) for text, at, ink in marks))
+    add(Labels([Label("Score (SDs)", left - 24, lowest + SCORES / 2, SIZE, 0.5, upright=True)]))
+    _add_key(figure, (height - HEAD + FOOT) / 2, min(height - HEAD - FOOT, 140))
     figure.text(4 / WIDTH, 1 - 12 / height, _title(pattern), size=9, weight="bold")
     note = "People, in order of score. Solid bars: those who more likely have the pattern than not."
     figure.text(0.5, 6 / height, note, size=SIZE, color=SOFT, ha="center")
@@ -136,26 +130,17 @@ def _by_column(people: np.ndarray) -> np.ndarray:
         return np.add.reduceat(np.where(known, people, 0), starts) / np.add.reduceat(known, starts)
 
 
-def _scores(axes: Axes, people: np.ndarray, span: tuple[float, float], colour: str) -> None:
-    """From columns × (score, probability)."""
-    x, (scores, chances) = np.linspace(*span, len(people) + 1).repeat(2), np.nan_to_num(people.T)
-    for heights, alpha in (scores, 0.3), (np.where(chances > 0.5, scores, 0), 1):
-        corners = np.column_stack([x, np.r_[0, heights.repeat(2), 0]])
-        axes.add_artist(Polygon(corners, color=colour, alpha=alpha, linewidth=0))
-    axes.add_artist(Line2D(span, [0, 0], color=SOFT, linewidth=0.5))
+def _coloured(sds: np.ndarray) -> np.ndarray:
+    return _COLOURS(sds / (2 * LIMIT) + 0.5, bytes=True)
 
 
-def _cells(axes: Axes, cells: np.ndarray, span: tuple[float, float]) -> None:
-    regions = cells.shape[1]
-    show(axes, _COLOURS(cells.T / (2 * LIMIT) + 0.5, bytes=True), (*span, regions - 0.5, -0.5))
-    frame: dict[str, Any] = {"fill": False, "color": SOFT, "linewidth": 0.5, "clip_on": False}
-    axes.add_artist(Rectangle((span[0], -0.5), span[1] - span[0], regions, **frame))
-
-
-def _key(axes: Axes) -> None:
-    show(axes, _COLOURS(np.linspace(1, 0, 256)[:, None], bytes=True), (0, 1, -LIMIT, LIMIT))
-    ends = {-LIMIT: f"≤ −{LIMIT}", 0: "0", LIMIT: f"≥ {LIMIT}"}
-    label_rows(axes, [Label(text, 0, y) for y, text in ends.items()], right=True)
+def _add_key(figure: Figure, middle: float, height: float) -> None:
+    x, bar = WIDTH - RIGHT + GAP, _coloured(np.linspace(LIMIT, -LIMIT, 256)[:, None])
+    figure.add_in_points(Picture(bar, (x, middle - height / 2, 6, height)))
+    ends = {-0.5: f"≤ −{LIMIT}", 0: "0", 0.5: f"≥ {LIMIT}"}
+    labels = [Label(text, x + 9.5, middle + at * height - 2.5, SIZE) for at, text in ends.items()]
+    labels.append(Label("SDs from the reference group", WIDTH - 8, middle, SIZE, 0.5, upright=True))
+    figure.add_in_points(Labels(labels))
 
 
 def _region_labels(rows: pd.DataFrame) -> list[str]:

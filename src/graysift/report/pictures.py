@@ -1,44 +1,46 @@
-"""Pixels that graysift has coloured itself, shown on axes without matplotlib's resampling."""
+"""Pixels that graysift has coloured itself, shown without axes and without resampling."""
 
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.image import AxesImage
-from matplotlib.transforms import Bbox, IdentityTransform
+from matplotlib.artist import Artist
+from matplotlib.transforms import Affine2D, Bbox
 
-Extent = tuple[float, float, float, float]
-
-
-class _Picture(AxesImage):
-    def set_data(self, A: Any) -> None:
-        """Bytes need no search for invalid values, which takes three copies."""
-        self._A, self._imcache, self.stale = np.ma.asarray(np.ascontiguousarray(A)), None, True
-
-    def make_image(self, renderer: Any, magnification: float = 1.0, unsampled: bool = False) -> Any:
-        """Each pixel of the figure takes the nearest of the picture's."""
-        left, right, bottom, top = self.get_extent()
-        box = Bbox([[left, bottom], [right, top]]).transformed(self.get_transform())
-        x, y, x_end, y_end = np.round(box.extents).astype(int)
-        bounds = self.axes.bbox.padded(1)
-        whole = bounds.contains(x, y) and bounds.contains(x_end, y_end) and x < x_end and y < y_end
-        if unsampled or magnification != 1 or not whole or self.get_alpha() is not None:
-            return super().make_image(renderer, magnification, unsampled)
-        pixels = np.asarray(self.get_array()).view(np.uint32)[::-1, :, 0]
-        for axis, length in enumerate((y_end - y, x_end - x)):
-            if length != pixels.shape[axis]:
-                nearest = (np.arange(length) + 0.5) * pixels.shape[axis] / length
-                pixels = pixels.take(nearest.astype(int), axis)
-        return np.ascontiguousarray(pixels)[..., None].view(np.uint8), x, y, IdentityTransform()
+Bounds = tuple[float, float, float, float]
+"""Left, bottom, width and height."""
 
 
-def show(axes: Axes, rgba: np.ndarray, extent: Extent) -> None:
-    """Bytes of rows × columns × RGBA, from left to right and from bottom to top of `extent`."""
-    picture = _Picture(axes, interpolation="none", extent=extent, origin="upper")
-    picture.set_data(rgba)
-    axes.add_image(picture)
-    axes.set_xlim(extent[:2])
-    axes.set_ylim(extent[2:])
+class Picture(Artist):
+    """Bytes of rows × columns × RGBA, the top row first, which fill `bounds`."""
+
+    def __init__(self, pixels: np.ndarray, bounds: Bounds) -> None:
+        super().__init__()
+        self.pixels, self.bounds = pixels, bounds
+        self.set_clip_on(False)
+
+    def get_window_extent(self, renderer: Any = None) -> Bbox:
+        return Bbox.from_bounds(*self.bounds).transformed(self.get_transform())
+
+    def draw(self, renderer: Any) -> None:
+        if not self.get_visible():
+            return
+        box, pen = self.get_window_extent(), renderer.new_gc()
+        if renderer.option_scale_image():  # PDF and SVG keep the pixels as they are.
+            stretch = Affine2D().scale(box.width, -box.height).translate(0, box.height)
+            renderer.draw_image(pen, box.x0, box.y0, np.ascontiguousarray(self.pixels), stretch)
+        else:
+            x, y, x_end, y_end = np.round(box.extents).astype(int)
+            renderer.draw_image(pen, x, y, _nearest(self.pixels[::-1], y_end - y, x_end - x))
+        pen.restore()
+
+
+def _nearest(rgba: np.ndarray, height: int, width: int) -> np.ndarray:
+    pixels = np.ascontiguousarray(rgba).view(np.uint32)
+    for axis, length in enumerate((height, width)):
+        if length != pixels.shape[axis]:
+            nearest = (np.arange(length) + 0.5) * pixels.shape[axis] / max(length, 1)
+            pixels = pixels.take(nearest.astype(int), axis)
+    return pixels.view(np.uint8)
 
 
 def as_bytes(rgb: np.ndarray) -> np.ndarray:

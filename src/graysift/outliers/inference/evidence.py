@@ -1,12 +1,12 @@
 """Run a comparison's methods and permutations over its regions, a chunk of regions at a time."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -196,9 +196,16 @@ class _Trial:
         null[:, :, permutations.count] = self.statistic
 
 
-def thread_pool(threads: int | None) -> ThreadPoolExecutor:
+class _ThisThread(Executor):
+    """A pool of one would only make the work change cores."""
+
+    def map(self, fn: Callable[..., Any], *iterables: Any, **_: Any) -> Iterator[Any]:
+        return map(fn, *iterables)
+
+
+def thread_pool(threads: int | None) -> Executor:
     """A pool of `threads`; with None, of one for each core, up to eight."""
     threads = min(8, os.cpu_count() or 1) if threads is None else threads
     if not isinstance(threads, Integral) or threads < 1:
         raise InputError(f"threads: {threads!r} is not a whole number of at least 1.")
-    return ThreadPoolExecutor(threads)
+    return ThreadPoolExecutor(threads) if threads > 1 else _ThisThread()
