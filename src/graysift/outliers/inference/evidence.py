@@ -30,8 +30,8 @@ from graysift.progress import track
 
 VALUES_AT_ONCE = 2_500_000
 STATISTICS_AT_ONCE = 24_000_000
-FEW_STATISTICS = 3_500_000
-"""These stay in the processor's cache, which pays if a chunk need not shuffle again."""
+FEW_STATISTICS = 500_000
+"""Of each method. These stay in the processor's cache, which pays if a chunk need not shuffle again."""
 KEPT_STATISTICS = 12_000_000
 """A kept null holds at most this many: the first of each region's permutations."""
 
@@ -90,7 +90,9 @@ class Evidence:
         kept_sides = len(sides) if len(sides) * regions * count <= KEPT_STATISTICS else 1
         kept = np.empty((kept_sides, regions, most_kept + 1)) if keep_null and count else None
         held = methods * len(sides) * permutations.width
-        most = min(STATISTICS_AT_ONCE, FEW_STATISTICS if permutations.are_kept else np.inf)
+        most = min(
+            STATISTICS_AT_ONCE, methods * FEW_STATISTICS if permutations.are_kept else np.inf
+        )
         chunks = slices(regions, min(VALUES_AT_ONCE // max(1, people), int(most // held)))
         room = np.empty(held * chunks[0].stop)  # Fresh memory for each would cost a fifth more.
         with announcing_compilation(), thread_pool(threads) as pool:
