@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from graysift import rank_regions
+from graysift.outliers.inference import stability
 from tests.outliers.test_ranking import CASES_UP, cohort
 
 
@@ -60,3 +61,17 @@ def test_a_finding_that_is_only_weaker_without_one_person_is_not_carried_by_them
     weakened = table.query("p_fwer <= 0.05 < p_fwer_without_one and p_without_one <= 0.05")
     assert len(weakened)
     assert not weakened["carried_by_one"].any()
+
+
+@pytest.mark.parametrize("way", ["up", "both"])
+def test_statistics_that_are_used_again_are_those_of_a_second_run(monkeypatch, way):
+    values = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 30)))
+    values.iloc[:4, :3], values.iloc[30:, 5] = np.nan, 3 + values.iloc[30:, 5]
+    groups, again = pd.Series(np.arange(40) // 20), stability.Known
+    options = {"reference": 0, "directions": {1: way}, "permutations": 300, "stability": 5}
+    used = []
+    monkeypatch.setattr(stability, "Known", lambda *known: used.append(known) or again(*known))
+    first = rank_regions(values, groups, **options).regions
+    monkeypatch.setattr(stability, "Known", lambda *known: None)
+    assert 0 < used[0][1].sum() < 30
+    pd.testing.assert_frame_equal(rank_regions(values, groups, **options).regions, first)

@@ -157,3 +157,14 @@ def test_an_edit_to_a_formula_reaches_the_cached_kernel(tmp_path):
     assert cache_files(kernel.SOURCES).split("_")[-1][:8] in kernel.evaluate.__qualname__
     (tmp_path / "catalogue.py").write_bytes(catalogue.read_bytes() + b"# edited")
     assert cache_files([tmp_path / "catalogue.py", *others]) != cache_files(kernel.SOURCES)
+
+
+@pytest.mark.parametrize("wild", [1e3, -1e6, 1e12])
+@pytest.mark.parametrize("person", [0, 20])
+def test_one_wild_value_costs_no_precision(wild, person):
+    values, codes = np.random.default_rng(0).normal(size=(30, 3)), np.arange(30) // 15
+    values[person, 0], settings = wild, published_settings(["up"])
+    expected = transcribed(values, codes, settings)[0]
+    np.testing.assert_allclose(
+        region_statistics(values, codes, settings), expected, rtol=1e-9, atol=1e-9
+    )

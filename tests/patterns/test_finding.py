@@ -12,6 +12,7 @@ from matplotlib import colormaps
 from scipy import stats
 
 from graysift import InputError, find_patterns, load_patterns
+from graysift.outliers.patterns import background
 from graysift.report.pictures import Picture
 from graysift.simulation.planted import example
 
@@ -292,3 +293,16 @@ def test_an_awkward_study_gets_a_sound_result_or_a_reason(seed):
     assert found.patterns["p_fwer"].between(0.01, 1).all()
     assert found.people["probability"].between(0, 1).all()
     assert np.isfinite(found.people["score"]).all()
+
+
+def test_a_search_in_parts_is_the_search_of_the_whole(monkeypatch):
+    volumes, groups = example(seed=0)
+    options = {"reference": "control", "directions": {"mci": "down"}, "permutations": 500}
+    whole = find_patterns(volumes, groups, **options)
+    monkeypatch.setattr(background, "CELLS_AT_ONCE", 700)
+    parts = find_patterns(volumes, groups, **options)
+    pd.testing.assert_frame_equal(parts.patterns, whole.patterns, atol=1e-4)
+    pd.testing.assert_frame_equal(
+        *(each.people.sort_values("participant_id", ignore_index=True) for each in (parts, whole)),
+        atol=1e-3,
+    )

@@ -4,8 +4,8 @@ Both `mixture` and the pattern test spend their time here. A row has a term for 
 hypotheses as int32, or of 32 as int16. Terms are whole numbers of some unit, so their sums are
 exact: tied labellings tie to the last bit, whatever the order of the people.
 
-The sums of all 64 subsets of six people are worked out once, and then serve every labelling
-(Arlazarov et al., 1970). So one addition takes in six people and a whole row.
+The sums of all 64 subsets of six people are worked out once, and then serve every labelling, as
+in the method of Four Russians. So one addition takes in six people and a whole row.
 """
 
 from pathlib import Path

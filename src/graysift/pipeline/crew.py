@@ -9,7 +9,6 @@ import atexit
 import gc
 import os
 import resource
-import select
 import shutil
 import signal
 import socket
@@ -19,7 +18,8 @@ import tempfile
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
-from typing import NamedTuple, NoReturn
+from multiprocessing.connection import wait
+from typing import Any, NamedTuple, NoReturn
 
 from graysift.pipeline import worker
 from graysift.pipeline.hand_over import ADDRESS
@@ -39,7 +39,10 @@ _KEEP_FREED_MEMORY = {
 
 @cache
 def start(modules: tuple[str, ...]) -> None:
-    """Start the crew for this process's jobs. Without a socket, each job starts its own worker."""
+    """Start the crew for this process's jobs. Without one, each job starts its own worker."""
+    os.environ.pop(ADDRESS, None)
+    if sys.platform != "linux":  # macOS's own libraries do not survive a fork.
+        return
     with suppress(OSError), socket.socket(socket.AF_UNIX) as door:
         folder = tempfile.mkdtemp(prefix="graysift-")  # Only its owner can enter.
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
@@ -70,10 +73,13 @@ def serve(door: socket.socket) -> None:
     idle: list[_Worker] = []
     busy: dict[_Worker, socket.socket] = {}
     while True:
-        watched = [sys.stdin, door, *busy.values(), *(each.line for each in busy)]
-        ready = select.select(watched, [], [])[0]
+        watched: list[Any] = [sys.stdin, door, *busy.values(), *(each.line for each in [*idle, *busy])]
+        ready = wait(watched)
         if sys.stdin in ready:
             break
+        for each in [each for each in idle if each.line in ready]:  # It has been killed.
+            idle.remove(each)
+            each.end()
         for each, caller in list(busy.items()):
             # A caller says nothing after its request, so one that is ready has been killed.
             if caller in ready or each.line in ready:
@@ -88,7 +94,8 @@ def serve(door: socket.socket) -> None:
         if door in ready:
             caller = door.accept()[0]
             # The last to finish has the most at hand.
-            each = idle.pop() if idle else _fork([door, caller, *busy.values()])
+            others = [door, caller, *busy.values(), *(each.line for each in [*idle, *busy])]
+            each = idle.pop() if idle else _fork(others)
             busy[each] = caller
             _pass_on(caller, each)
     for each in [*idle, *busy]:
@@ -123,17 +130,22 @@ def _work(line: socket.socket) -> NoReturn:
     """Do one job after another, each with its caller's standard output and error."""
     while True:
         request, streams, *_ = socket.recv_fds(line, 2**16, 2)
-        for stream, standard in zip(streams, (1, 2), strict=True):
-            os.dup2(stream, standard)
-            os.close(stream)
+        own = [os.dup(1), os.dup(2)]
+        _write_to(streams)
         threads, order = os.fsdecode(request).split(" ", 1)
         status = worker.main(order, threads)
-        sys.stdout.flush()
-        most = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        megabytes = most / (2**20 if sys.platform == "darwin" else 2**10)
+        _write_to(own)
+        megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         line.send(bytes([status, status == 0 and megabytes < MOST_KEPT_MB]))
         gc.collect()
         gc.freeze()
+
+
+def _write_to(streams: list[int]) -> None:
+    for standard, stream in zip((sys.stdout, sys.stderr), streams, strict=True):
+        standard.flush()
+        os.dup2(stream, standard.fileno())
+        os.close(stream)
 
 
 def main(door: str, *modules: str) -> NoReturn:

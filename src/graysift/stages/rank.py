@@ -1,6 +1,7 @@
 """Rank the regions for one comparison."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from graysift.errors import some
@@ -32,7 +33,8 @@ class Rank(Order):
                 posteriors=posteriors.reindex(values.index) if len(posteriors.columns) else None,
                 threads=job.threads,
             )
-        _write_outliers(job, ranking, self.settings.methods)
+        # On a copy, so that the values that it works out are freed with it.
+        _write_outliers(job, replace(ranking), self.settings.methods)
         tables = {
             "ranking": ranking.table,
             "regions": ranking.regions,

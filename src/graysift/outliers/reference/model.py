@@ -180,7 +180,7 @@ def deviations(comparison: Comparison) -> pd.DataFrame:
     design = reference_design(comparison)
     rows = design.rows(comparison.covariates, comparison.blocks, len(raw))
     z = np.empty(raw.shape, order="F")
-    for regions in slices(raw.shape[1], 4 * CELLS_AT_ONCE // max(1, len(raw))):
+    for regions in slices(raw.shape[1], CELLS_AT_ONCE // max(1, len(raw))):
         cells = raw.to_numpy()[:, regions]
         model = _Model(cells[own], rows.take(own))
         z[own, regions], z[~own, regions] = model.own, model.scores(cells[~own], rows.take(~own))
