@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from fractions import Fraction
 
 import numpy as np
@@ -168,3 +171,14 @@ def test_one_wild_value_costs_no_precision(wild, person):
     np.testing.assert_allclose(
         region_statistics(values, codes, settings), expected, rtol=1e-9, atol=1e-9
     )
+
+
+def test_the_first_ranking_says_what_it_waits_for_and_the_next_need_not(tmp_path):
+    script = (
+        "from graysift import rank_regions; from graysift.simulation.planted import example;"
+        "rank_regions(*example(seed=0), reference='control', directions={'mci': 'down'},"
+        "methods=['mixture'], permutations=0)"
+    )
+    options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, "capture_output": True}
+    first, second = (subprocess.run([sys.executable, "-c", script], **options) for _ in range(2))
+    assert first.stderr.count(b"is compiling its statistics") == 1 and not second.stderr

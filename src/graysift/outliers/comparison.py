@@ -74,11 +74,15 @@ def prepare(
     blocks: pd.Series | None = None,
     where: pd.Series | None = None,
     as_given: AsGiven = False,
+    depth: int = 0,
 ) -> Comparison:
-    """Check the tables, join them by person, and leave out whoever cannot take part."""
+    """Check the tables, join them by person, and leave out whoever cannot take part.
+
+    Warnings point at the user's line, if the caller lies `depth` calls below the one made there.
+    """
     joined = join(values, groups, contrast.names, covariates, blocks, where, as_given)
     for note in joined.notes:
-        warnings.warn(note, stacklevel=3)
+        warnings.warn(note, stacklevel=3 + depth)
     return _without_lone_people(joined)
 
 

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
@@ -167,25 +167,56 @@ def rank_regions(
         copa_percentile=copa_percentile,
         stability=stability,
     )
-    comparison = prepare(values, groups, settings, covariates, blocks, where, as_given)
+    people = choose(
+        values, groups, settings, covariates, blocks, where, posteriors, flagged, as_given
+    )
+    return rank_chosen(people, settings, threads)
+
+
+class Chosen(NamedTuple):
+    """Those who take part. It holds nothing else of the caller's table, which may then be freed."""
+
+    comparison: Comparison
+    flagged: pd.Series
+    membership: Membership | None
+
+
+def choose(
+    values: pd.DataFrame,
+    groups: pd.Series,
+    settings: RankSettings,
+    covariates: pd.DataFrame | None,
+    blocks: pd.Series | None,
+    where: pd.Series | None,
+    posteriors: pd.DataFrame | None,
+    flagged: pd.Series | None,
+    as_given: bool | Collection[Hashable],
+) -> Chosen:
+    """The first half of `rank_regions`."""
+    comparison = prepare(values, groups, settings, covariates, blocks, where, as_given, depth=1)
     doubtful = pd.Series(False, comparison.raw.index)
     if flagged is not None:
         doubtful = pd.Series(marked("flagged", flagged, values.index), values.index)[doubtful.index]
-    names, headline, membership = settings.names, settings.headline, None
+    names, membership = settings.names, None
     if settings.stability and posteriors is not None:
         others = (group for group in groups.dropna().unique() if group not in names)
         pool = join(values, groups, (*names, *others), covariates, blocks, where, as_given)
         if pool.raw.index.equals(comparison.raw.index):
             pool = replace(pool, raw=comparison.raw)  # Two copies of a biobank would not fit.
         membership = Membership(pool, posterior_chances(posteriors, pool, names))
+    return Chosen(comparison, doubtful, membership)
 
+
+def rank_chosen(chosen: Chosen, settings: RankSettings, threads: int | None) -> Ranking:
+    """The second half."""
+    (comparison, doubtful, membership), headline = chosen, settings.headline
     with threadpool_limits(1):  # An idle thread of BLAS spins, and costs more than it saves.
         evidence = weigh_evidence(comparison, settings, threads)
         unflagged, notes = without_flagged(comparison, evidence, doubtful, threads)
         corrected = tables.corrected_p(comparison, evidence, headline)
         effects = Effects(comparison, settings.ways, corrected)
     for note in notes:
-        warnings.warn(note, stacklevel=2)
+        warnings.warn(note, stacklevel=3)
     table = tables.ranking_table(comparison, evidence, effects, unflagged)
     regions = tables.region_table(comparison, evidence, effects, table, headline)
     if settings.stability:

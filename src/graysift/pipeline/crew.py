@@ -73,7 +73,12 @@ def serve(door: socket.socket) -> None:
     idle: list[_Worker] = []
     busy: dict[_Worker, socket.socket] = {}
     while True:
-        watched: list[Any] = [sys.stdin, door, *busy.values(), *(each.line for each in [*idle, *busy])]
+        watched: list[Any] = [
+            sys.stdin,
+            door,
+            *busy.values(),
+            *(each.line for each in [*idle, *busy]),
+        ]
         ready = wait(watched)
         if sys.stdin in ready:
             break

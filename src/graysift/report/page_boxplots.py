@@ -1,6 +1,7 @@
 """The boxplots as the report's script takes them: a fraction of the size of pictures."""
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from operator import sub
 from typing import Any
 
@@ -38,18 +39,19 @@ def plots(sample: Sample, units: Mapping[str, str], comparisons: int) -> dict[st
         found[region] = {
             "unit": unit,
             "ticks": [[at, text] for at, (_, text) in zip(heights, scale.ticks, strict=True)],
-            "boxes": [
-                _box(box, scale, factor) for box in boxes(sample, places, place, most_points)
-            ],
+            "boxes": _boxes(list(boxes(sample, places, place, most_points)), scale, factor),
         }
     return found
 
 
-def _box(box: Box, scale: ValueAxis, factor: float) -> list[Any]:
+def _boxes(found: list[Box], scale: ValueAxis, factor: float) -> list[list[Any]]:
     """Each point is given as its step from the one below, which takes half the digits."""
-    heights = _heights(scale, factor * np.concatenate([box.five, box.points]))
-    five, points = heights[: len(box.five)], heights[len(box.five) :]
-    return [box.n, five, list(map(sub, points, [0, *points]))]
+    values = np.concatenate([part for box in found for part in (box.five, box.points)])
+    heights, packed = iter(_heights(scale, factor * values)), []
+    for box in found:
+        five, points = (list(islice(heights, len(part))) for part in (box.five, box.points))
+        packed.append([box.n, five, list(map(sub, points, [0, *points]))])
+    return packed
 
 
 def _heights(scale: ValueAxis, values: Sequence[float] | np.ndarray) -> list[int]:

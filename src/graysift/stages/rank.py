@@ -20,19 +20,21 @@ class Rank(Order):
 
     def run(self, job: Job) -> None:
         from graysift.outliers import people, screening
-        from graysift.outliers.ranking import rank_regions
+        from graysift.outliers.ranking import choose, rank_chosen
         from graysift.stages.tsv import Matrix, write_tsv
 
         values = Matrix.read(job.output / "volumes/normalised.tsv").frame()
         posteriors = self.compared.assignments(job).filter(regex="^posterior_")
         with naming_the_comparison(job):
-            ranking = rank_regions(
+            chosen = choose(
                 values,
-                **self.compared.arguments(job, values.index),
-                **dict(self.settings),
+                settings=self.settings,
                 posteriors=posteriors.reindex(values.index) if len(posteriors.columns) else None,
-                threads=job.threads,
+                **self.compared.arguments(job, values.index),
             )
+            del values  # A biobank's would not fit twice.
+            ranking = rank_chosen(chosen, self.settings, job.threads)
+            del chosen
         # On a copy, so that the values that it works out are freed with it.
         _write_outliers(job, replace(ranking), self.settings.methods)
         tables = {

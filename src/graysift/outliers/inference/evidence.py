@@ -28,10 +28,10 @@ from graysift.outliers.methods import ALPHA
 from graysift.outliers.statistics import Panel, panels, slices
 from graysift.progress import track
 
-VALUES_AT_ONCE = 2_500_000
+VALUES_AT_ONCE = 5_000_000
 STATISTICS_AT_ONCE = 24_000_000
 FEW_STATISTICS = 500_000
-"""Of each method. These stay in the processor's cache, which pays if a chunk need not shuffle again."""
+"""Of each method. They stay in the cache, which pays if a chunk need not shuffle again."""
 KEPT_STATISTICS = 12_000_000
 """A kept null holds at most this many: the first of each region's permutations."""
 

@@ -50,7 +50,7 @@ class Permutations:
                 for family in panel.families:
                     family.relabelled(labels, null, panel.regions, batch.start)
 
-        list(pool.map(run, self._batches))
+        list(pool.map(run, self._batches if panels else ()))
 
     def labellings(
         self, codes: np.ndarray, people: np.ndarray | None = None

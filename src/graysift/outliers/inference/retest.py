@@ -4,6 +4,8 @@ A few bad scans look just like a subset. Dropping them outright might drop a tru
 results are given, and a finding must have both.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -22,12 +24,14 @@ def without_flagged(
     if not flagged.any() or np.isnan(evidence.p_fwer).all():
         return evidence.p_fwer, []
     try:
-        rest = unflagged(comparison, flagged)
+        # Their values are taken a few regions at a time, below.
+        rest = unflagged(replace(comparison, raw=comparison.raw.iloc[:, :0]), flagged)
     except InputError as error:
         return np.full_like(evidence.p_fwer, np.nan), [str(error)]
     same = Permutations(rest.strata, evidence.permutations.count, evidence.permutations.seed)
-    raw, adjust = rest.raw.to_numpy(), adjuster(rest.covariates, rest.blocks, len(rest.codes))
-    values = Columns(raw.shape, lambda regions: adjust(raw[:, regions]))
+    raw, rows = comparison.raw.to_numpy(), comparison.raw.index.get_indexer(rest.raw.index)
+    adjust = adjuster(rest.covariates, rest.blocks, len(rows))
+    values = Columns((len(rows), raw.shape[1]), lambda regions: adjust(raw[:, regions][rows]))
     return Evidence(values, rest.codes, evidence.settings, same, threads).p_fwer, []
 
 

@@ -9,7 +9,7 @@ from graysift.outliers.catalogue import METHODS
 from graysift.outliers.family import Family, MethodSettings
 from graysift.outliers.published import kernel
 from graysift.outliers.published.blocks import SET_ROWS, BlockPlan, Needs, Pooled, Workspace
-from graysift.outliers.published.lanes import LANES
+from graysift.outliers.published.lanes import LANES, ROW
 from graysift.outliers.published.order_statistics import top_sum_moments
 from graysift.outliers.published.sorted_groups import ARM_ROWS
 
@@ -74,7 +74,7 @@ class Published(Family):
         return Workspace(
             block=_lane_table(len(self.codes)),
             pool=_lane_table(len(self.codes) if pooling else 0),
-            cells=_lane_table(kernel.DEALT_AT_ONCE, np.uint32),
+            cells=_lane_table(min(len(self.codes), kernel.DEALT_AT_ONCE), np.uint32),
             free=_lane_table(groups, np.uint32),
             arms=_lane_table(2 * groups * ARM_ROWS),
             sets=_lane_table(3 * groups * SET_ROWS),
@@ -112,6 +112,6 @@ def _plan(sizes: tuple[int, ...], settings: MethodSettings) -> BlockPlan:
 
 
 def _lane_table(rows: int, dtype: type = np.float64) -> np.ndarray:
-    table = aligned((rows, LANES), dtype)
+    table = aligned((rows, ROW if dtype is np.float64 else LANES), dtype)
     table.fill(0)
     return table

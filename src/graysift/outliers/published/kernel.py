@@ -22,6 +22,8 @@ from graysift.outliers.published.blocks import (
 )
 from graysift.outliers.published.lanes import (
     LANES,
+    LINE,
+    ROW,
     Lanes,
     Table,
     absolute,
@@ -30,6 +32,7 @@ from graysift.outliers.published.lanes import (
     seat,
     sqrt,
     store,
+    write_out,
 )
 from graysift.outliers.published.sorted_groups import Group, fence, flipped, mad, quantile, sort
 
@@ -38,8 +41,8 @@ SOURCES = [Path(catalogue.__file__), *sorted(Path(__file__).parent.glob("*.py"))
 
 FORMULAS = list(dict.fromkeys(m.formula for m in catalogue.METHODS.values() if m.formula))
 N_FORMULAS = len(FORMULAS)
-DEALT_AT_ONCE = 32
-"""People, whose places in the block then stay in the processor's nearest cache."""
+DEALT_AT_ONCE = 1024
+"""People. In a biobank the lanes drift far apart, so each line of them is dealt a long run."""
 CACHED_LABELS = 250_000
 
 
@@ -162,7 +165,7 @@ def _relabelled(
         for f in range(N_FORMULAS):
             if plan.rows[f] >= 0:
                 out = bare(again.statistics[plan.rows[f], again.places[region]])
-                store(out, again.first_block + block, load(work.terms, f * plan.groups))
+                write_out(out, again.first_block + block, load(work.terms, f * plan.groups))
 
 
 @step
@@ -176,12 +179,12 @@ def _as_labelled(
     for f in range(N_FORMULAS):
         row, groups = plan.rows[f], plan.groups
         if row >= 0:
-            store(regions.statistics, row * blocks + block, load(work.terms, f * groups))
+            write_out(regions.statistics, row * blocks + block, load(work.terms, f * groups))
             for g in range(1, groups):
                 found = load(work.counts, f * groups + g)
-                store(regions.counts, (row * groups + g) * blocks + block, found)
+                write_out(regions.counts, (row * groups + g) * blocks + block, found)
     for field in range(len(pooled)):
-        store(regions.pools, field * blocks + block, pooled[field])
+        write_out(regions.pools, field * blocks + block, pooled[field])
 
 
 @step
@@ -191,7 +194,7 @@ def _sort_in(plan: BlockPlan, work: Workspace, regions: Regions, first: int, cou
     for lane in range(LANES):
         start = (first + lane if first + lane < count else first) * plan.people
         for row in range(plan.people):
-            block[row * LANES + lane] = regions.values[start + regions.people[row]]
+            block[row * ROW + lane] = regions.values[start + regions.people[row]]
     for g in range(plan.groups):
         sort(group_of(block, plan, g, 1))
     middle = load(block, plan.starts[1] // 2)
@@ -206,12 +209,13 @@ def _deal(plan: BlockPlan, work: Workspace, values: Any, people: Any, labels: Ta
     """Deal one region's ascending values out to their groups, which so come out sorted."""
     for g in range(plan.groups):
         for lane in range(LANES):
-            work.free[g * LANES + lane] = plan.starts[g] * LANES + lane
+            work.free[g * LANES + lane] = plan.starts[g] * ROW + lane
     for first in range(0, plan.people, DEALT_AT_ONCE):
         count = min(DEALT_AT_ONCE, plan.people - first)
         for g in range(plan.groups):
             seat(work.cells, labels, people, first, count, g, work.free)
-        for i in range(count):
-            value = values[first + i]
-            for lane in range(LANES):
-                work.block[work.cells[i * LANES + lane]] = value
+        for line in range(0, LANES, LINE):
+            for i in range(count):
+                value = values[first + i]
+                for lane in range(LINE):
+                    work.block[work.cells[i * LANES + line + lane]] = value

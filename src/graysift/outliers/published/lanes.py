@@ -17,9 +17,13 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from graysift.compiling import instruction
 
 LANES = 32
+LINE = 8
+"""Lanes that share a cache line."""
+ROW = LANES + LINE
+"""Cells from one row of a `Table` to the next. An odd number of lines spreads over the cache."""
 
 Lanes = Any  # In annotations: one float64 a lane.
-Table = Any  # Rows × `LANES`, which a kernel has made `bare`.
+Table = Any  # Rows of `LANES` numbers, `ROW` apart, which a kernel has made `bare`.
 
 _NUMBERS = ir.VectorType(ir.DoubleType(), LANES)
 _TRUTHS = ir.VectorType(ir.IntType(1), LANES)
@@ -139,13 +143,14 @@ _define(_comparison("<"), _truths, operator.lt)
 _define(_comparison("=="), _truths, operator.eq)
 
 
-def _row_address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _row_address(context: Any, builder: Any, signature: Any, values: Any, stride: int = ROW) -> Any:
     row = context.cast(builder, values[1], signature.args[1], types.intp)
-    return builder.gep(builder.bitcast(values[0], _NUMBERS.as_pointer()), [row])
+    start = builder.gep(values[0], [builder.mul(row, row.type(stride))])
+    return builder.bitcast(start, _NUMBERS.as_pointer())
 
 
 def _flat_index(builder: Any, rows: Any) -> Any:
-    return builder.add(builder.mul(rows, _INDICES([LANES] * LANES)), _INDICES(list(range(LANES))))
+    return builder.add(builder.mul(rows, _INDICES([ROW] * LANES)), _INDICES(list(range(LANES))))
 
 
 @instruction
@@ -158,15 +163,21 @@ def load(_: Any, table: Any, row: Any) -> Any:
     return _numbers(table, row), generate
 
 
-@instruction
-def store(_: Any, table: Any, row: Any, value: Any) -> Any:
-    """`table[row] = value`."""
+def _storing(stride: int) -> Any:
+    def typed(_: Any, table: Any, row: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+            numbers = _in_every_lane(context, builder, values[2], value)
+            builder.store(
+                numbers, _row_address(context, builder, signature, values, stride), align=8
+            )
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        numbers = _in_every_lane(context, builder, values[2], value)
-        builder.store(numbers, _row_address(context, builder, signature, values), align=8)
+        return types.void(table, row, value), generate
 
-    return types.void(table, row, value), generate
+    return instruction(typed)
+
+
+store, write_out = _storing(ROW), _storing(LANES)
+"""`table[row] = value`, for a `Table` and for results, whose rows have nothing between them."""
 
 
 @instruction
@@ -212,7 +223,7 @@ def seat(
             here = builder.load(free)
             others = builder.select(is_first, here, builder.load(cell, align=4))
             builder.store(builder.select(member, here, others), cell, align=4)
-            below = builder.add(here, _INDICES([LANES] * LANES))
+            below = builder.add(here, _INDICES([ROW] * LANES))
             builder.store(builder.select(member, below, here), free)
         builder.store(builder.load(free), kept, align=4)
 
