@@ -65,7 +65,6 @@ def compare(label, full, numpy_statistics=tuned_statistics):
 
 
 def main():
-    print("Targets: 8× with every method, in under 2,000 MB.")
     seven = Scenario(methods=default_methods(1)[1:])
     compare("2 groups, Pugh's seven, beside plain NumPy", seven, plain_statistics)
     for sizes in ((20, 20), (20, 20, 20)):

@@ -165,22 +165,32 @@ def tables(headcount: Headcount) -> Tables:
         (NORMAL, headcount.scaled(NORMAL_EFFECTS)),
         *((shape, headcount.scaled(OTHER_EFFECTS)) for shape in OTHER_SHAPES),
     )
-    normal, others = np.split(np.arange(len(tested.shift)), [len(NORMAL_EFFECTS)])
-    columns = np.array([[*normal, *own] for own in np.split(others, len(OTHER_SHAPES))])
-    padded = np.arange(HYPOTHESES)[None] % len(screened.shift)
-
-    def laid_out(terms: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        table = aligned((*terms.shape[:-2], len(columns), len(Z), HYPOTHESES), np.int32)
-        whole = np.rint(terms.clip(-255, 255) * UNIT).astype(np.int32)
-        table[:] = whole.take(columns, axis=-1).swapaxes(-3, -2)
-        return table
-
-    terms = laid_out(np.array(headcount.terms(tested, Z)), columns)
+    padded = np.arange(HYPOTHESES) % len(screened.shift)
+    screen = aligned((1, len(Z), HYPOTHESES), np.int32)
+    screen[0] = _whole(headcount.terms(screened, Z).unlabelled)[:, padded]
+    terms = aligned((4, len(OTHER_SHAPES), len(Z), HYPOTHESES), np.int32)
+    for table, part in zip(terms, headcount.terms(tested, Z), strict=True):
+        _share_out(_whole(part), table)
+    priors = np.empty((len(OTHER_SHAPES), 1, HYPOTHESES), np.int64)
+    _share_out(np.rint(tested.log_prior[None] * UNIT), priors)
     return Tables(
-        screen=laid_out(headcount.terms(screened, Z).unlabelled, padded),
-        screen_priors=np.rint(screened.log_prior[padded] * UNIT).astype(np.int64),
+        screen=screen,
+        screen_priors=np.rint(screened.log_prior[None, padded] * UNIT).astype(np.int64),
         pooled=terms[0],
         sides=terms[1:3],
         unlabelled=terms[3],
-        priors=np.rint(tested.log_prior[columns] * UNIT).astype(np.int64),
+        priors=priors[:, 0],
     )
+
+
+def _whole(terms: np.ndarray) -> np.ndarray:
+    scaled = terms.clip(-255, 255)
+    scaled *= UNIT
+    return np.rint(scaled, out=scaled).astype(np.int32)
+
+
+def _share_out(rows: np.ndarray, by_shape: np.ndarray) -> None:
+    """Give each other shape the normal's hypotheses, and then its own."""
+    normal = len(NORMAL_EFFECTS)
+    by_shape[..., :normal] = rows[:, :normal]
+    by_shape[..., normal:] = rows[:, normal:].reshape(len(rows), len(by_shape), -1).swapaxes(0, 1)
