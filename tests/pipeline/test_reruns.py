@@ -1,5 +1,7 @@
 """A change reruns exactly what depends on it, and nothing stale or foreign is touched wrongly."""
 
+import hashlib
+import json
 import os
 import shutil
 import signal
@@ -13,6 +15,7 @@ from hypothesis import strategies as st
 from graysift import InputError
 from graysift.bundled import PACKAGE
 from graysift.pipeline import fingerprints, worker
+from graysift.pipeline.contents import stamps_of
 from graysift.pipeline.locks import hold
 from graysift.pipeline.orders import issued
 from graysift.pipeline.plan import Plan
@@ -223,3 +226,22 @@ def test_a_fault_while_saving_is_mended_by_running_again(tmp_path, monkeypatch, 
         run_here(broken, "normalise")
     run_here(broken, "normalise")
     assert contents(tmp_path / "b/results") == contents(tmp_path / "a/results")
+
+
+def test_digests_that_an_earlier_release_stored_cause_no_later_rerun(tmp_path):
+    config = table_study(tmp_path, 40, ["a", "b"])
+    tables = sorted(tmp_path.glob("*.tsv")) + sorted(tmp_path.glob("*.csv"))
+    stored = {
+        path: [stamp, hashlib.sha256(table.read_bytes()).hexdigest()[:32]]
+        for table, (path, stamp) in zip(tables, stamps_of(tmp_path, map(str, tables)), strict=True)
+    }
+    (tmp_path / "results/.graysift").mkdir(parents=True)
+    (tmp_path / "results/.graysift/contents.json").write_text(json.dumps(stored))
+    with issued(Plan(Study(config))):
+        pass
+    order = tmp_path / "results/.graysift/orders/measures/all.json"
+    before = json.loads(order.read_text())["fingerprint"]
+    for table in tables:
+        table.touch()
+    with issued(Plan(Study(config))):
+        assert json.loads(order.read_text())["fingerprint"] == before

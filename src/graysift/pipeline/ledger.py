@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from graysift.pipeline.contents import read_json, write_whole
+from graysift.pipeline.contents import Contents, read_json, write_whole
 
 PRIVATE = ".graysift"
 LONG_AGO = 316_000_000
@@ -41,6 +41,10 @@ class Ledger:
 
     def write(self, name: str, content: Any) -> None:
         write_whole(self.private / f"{name}.json", json.dumps(content))
+
+    def contents(self) -> Contents:
+        """The index is named for its hash, so that digests by another are never taken as known."""
+        return Contents(self.private / "xxh3.json")
 
     def records(self) -> dict[str, Record]:
         paths = sorted(self.private.glob("records/*/*.json"))

@@ -30,7 +30,7 @@ def issued(
         study.problems.raise_any()
     with hold(ledger.private / "lock", wait=False):
         _end(ledger)  # of a run that was killed
-        contents, records = Contents(ledger.private / "contents.json"), ledger.records()
+        contents, records = ledger.contents(), ledger.records()
         ours = {*declared, *(name for record in records.values() for name in record.files)}
         check_inputs_apart(study, (name for job in plan.jobs for name in job.order.files()), ours)
         orders, safe, due = _orders(plan, contents), set[str](), []

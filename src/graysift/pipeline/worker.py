@@ -15,7 +15,7 @@ from typing import Any
 
 from graysift.digests import file_digest
 from graysift.errors import InputError, plain_errors, some
-from graysift.pipeline.contents import Contents, stamps_of
+from graysift.pipeline.contents import stamps_of
 from graysift.pipeline.ledger import LONG_AGO, Ledger, Record
 from graysift.pipeline.locks import hold
 from graysift.pipeline.previous import Previous
@@ -65,7 +65,7 @@ def _unchanged(
 ) -> Iterator[None]:
     """A result must come from the very files that its order's fingerprint was made of."""
     before = stamps_of(folder, names)
-    now = Contents(ledger.private / "contents.json").digests(folder, names) if names else []
+    now = ledger.contents().digests(folder, names) if names else []
     _refuse_change(names, digests, now)
     yield
     _refuse_change(names, before, stamps_of(folder, names))
