@@ -29,19 +29,22 @@ def plain_step_down(null):
     return adjusted
 
 
+@pytest.mark.parametrize("whole", [True, False])
 @given(st.integers(0, 10**6), st.sampled_from([0, 1, 9]), st.integers(1, 40), st.booleans())
 def test_step_down_equals_its_definition_however_the_regions_are_fed(
-    seed, digits, at_once, related
+    whole, seed, digits, at_once, related
 ):
     rng = np.random.default_rng(seed)
     null = np.round(rng.normal(size=(40, 100)) + related * rng.normal(size=100), digits)
     null[:5, -1] = np.round(null[:5, -1] + 2, digits)
     null[7], null[8] = null[6], 1
-    null[9, :3] = np.inf
+    null[9, :3], null[10, -1] = np.inf, null[10].min()
     step_down = StepDown(40, 99)
     blurred = null * (1 + 1e-15 * rng.integers(-2, 3, null.shape))
     for first in range(0, 40, at_once):
-        chunk = Null(blurred[first : first + at_once], 99)
+        chunk = Null(blurred[first : first + at_once], 99, whole)
+        rows = null[first : first + at_once]
+        np.testing.assert_allclose(chunk.p(chunk.observed), (rows >= rows[:, -1:]).mean(axis=1))
         step_down.add(first, chunk)
     np.testing.assert_allclose(step_down.adjusted_p(), plain_step_down(null))
 

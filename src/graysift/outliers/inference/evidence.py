@@ -121,7 +121,7 @@ class Evidence:
         if kept is not None:
             method = settings.methods.index(keep_null)
             on_side = kept[0] if kept_sides == 1 else kept[self.side[method], np.arange(regions)]
-            self.null = self._null(method, on_side, most_kept)
+            self.null = self._null(method, on_side, most_kept, whole=True)
             self.every_side = kept if (kept_sides, most_kept) == (len(sides), count) else None
 
     def _keep(self, method: int, chunk: slice, nulls: np.ndarray, kept: np.ndarray) -> None:
@@ -139,10 +139,10 @@ class Evidence:
         self.rank = ranks if count else np.full(ranks.shape, np.nan)
         self.best_first = np.argsort(self.rank if count else self.rank_raw)
 
-    def _null(self, method: int, statistics: np.ndarray, permutations: int) -> Null:
+    def _null(self, method: int, statistics: np.ndarray, permutations: int, whole: bool) -> Null:
         wide = self.p.shape[1] > ALPHA * (self.permutations.count + 1)
         unscaled = wide and METHODS[self.settings.methods[method]].log_bayes_factor
-        return (BayesFactorNull if unscaled else Null)(statistics, permutations)
+        return (BayesFactorNull if unscaled else Null)(statistics, permutations, whole)
 
     def _judge(
         self,
@@ -152,7 +152,8 @@ class Evidence:
         method: int,
         step_down: StepDown,
     ) -> None:
-        null, *others = (self._null(method, n[method], self.permutations.count) for n in nulls)
+        count, whole = self.permutations.count, len(nulls) > 1
+        null, *others = (self._null(method, side[method], count, whole) for side in nulls)
         if others:
             null = BestSideNull([null, *others])
             null.observed[np.isnan(self.statistic[method, chunk])] = np.nan

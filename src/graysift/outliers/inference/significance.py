@@ -22,11 +22,16 @@ class Null:
     Its methods take statistics with regions along the last axis, and NaN where there is none.
     """
 
-    def __init__(self, statistics: np.ndarray, permutations: int) -> None:
-        """From contiguous regions × labellings: the permutations, the observed one, any padding."""
+    def __init__(self, statistics: np.ndarray, permutations: int, whole: bool = True) -> None:
+        """From contiguous regions × labellings: the permutations, the observed one, any padding.
+
+        Unless `whole`, it can judge nothing weaker than the observed statistic, and sorts faster.
+        """
         self.statistics, self.permutations = statistics, permutations
         self.observed = statistics[:, permutations].copy()
-        self.ascending = np.sort(statistics[:, : permutations + 1])
+        floor = -np.inf if whole else _tied_with(_tied_with(_tied_with(self.observed)))[:, None]
+        self.ascending = np.maximum(statistics[:, : permutations + 1], floor)
+        self.ascending.sort()
         self.mean, self.sd = np.empty((2, len(statistics)))
         _moments(statistics, permutations + 1, self.mean, self.sd)
 
@@ -94,8 +99,8 @@ class BayesFactorNull(Null):
 
     WIDEST_SD, NORMAL_99 = 2.5, 2.33
 
-    def __init__(self, statistics: np.ndarray, permutations: int) -> None:
-        super().__init__(statistics, permutations)
+    def __init__(self, statistics: np.ndarray, permutations: int, whole: bool = True) -> None:
+        super().__init__(statistics, permutations, whole)
         scale = np.maximum(self.sd / self.WIDEST_SD, 1)
         level = np.minimum(self.mean, np.log(100) - self.NORMAL_99 * self.sd / scale)
         self.mean, self.sd = self.mean - level * scale, scale

@@ -212,7 +212,7 @@ def _deal(plan: BlockPlan, work: Workspace, values: Any, people: Any, labels: Ta
             work.free[g * LANES + lane] = plan.starts[g] * ROW + lane
     for first in range(0, plan.people, DEALT_AT_ONCE):
         count = min(DEALT_AT_ONCE, plan.people - first)
-        for g in range(plan.groups):
+        for g in range(0, plan.groups, 2):
             seat(work.cells, labels, people, first, count, g, work.free)
         for line in range(0, LANES, LINE):
             for i in range(count):

@@ -201,30 +201,35 @@ def gather(_: Any, table: Any, rows: Any) -> Any:
 def seat(
     _: Any, cells: Any, labels: Any, people: Any, first: Any, count: Any, group: Any, free: Any
 ) -> Any:
-    """Give the members of `group`, among `count` `people` from `first` on, the next free rows.
+    """Give the next free rows to the members of `group` and `group + 1`, among `count` `people`
+    from `first` on.
 
-    Where `labels[people[first + i], lane] == group`, `cells[i, lane]` becomes the flat index
-    `free[group, lane]`, which moves a row down. `labels` is uint8 and the other tables uint32.
+    Where `labels[people[first + i], lane]` is such a g, `cells[i, lane]` becomes the flat index
+    `free[g, lane]`, which moves a row down. `labels` is uint8 and the other tables uint32.
     """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        cells, labels, people, first, count, group, kept = values
+        cells, labels, people, first, count, group, free = values
         people = builder.gep(people, [first])
         is_first = cgutils.is_null(builder, group)  # It may fill every lane, which is quicker.
         small = ir.VectorType(ir.IntType(8), LANES)
-        kept = builder.gep(builder.bitcast(kept, _INDICES.as_pointer()), [group])
-        group = _repeated(builder, builder.trunc(group, small.element))
-        free = cgutils.alloca_once_value(builder, builder.load(kept, align=4))
+        pair = [group, builder.add(group, group.type(1))]
+        kept = [builder.gep(builder.bitcast(free, _INDICES.as_pointer()), [g]) for g in pair]
+        nexts = [cgutils.alloca_once_value(builder, builder.load(k, align=4)) for k in kept]
+        codes = [_repeated(builder, builder.trunc(g, small.element)) for g in pair]
         with cgutils.for_range(builder, count) as loop:
             person = builder.zext(builder.load(builder.gep(people, [loop.index])), cgutils.intp_t)
             label = builder.gep(builder.bitcast(labels, small.as_pointer()), [person])
-            member = builder.icmp_unsigned("==", builder.load(label, align=1), group)
             cell = builder.gep(builder.bitcast(cells, _INDICES.as_pointer()), [loop.index])
-            here = builder.load(free)
-            others = builder.select(is_first, here, builder.load(cell, align=4))
-            builder.store(builder.select(member, here, others), cell, align=4)
-            below = builder.add(here, _INDICES([ROW] * LANES))
-            builder.store(builder.select(member, below, here), free)
-        builder.store(builder.load(free), kept, align=4)
+            seats = builder.select(is_first, builder.load(nexts[0]), builder.load(cell, align=4))
+            for code, own in zip(codes, nexts, strict=True):
+                member = builder.icmp_unsigned("==", builder.load(label, align=1), code)
+                here = builder.load(own)
+                seats = builder.select(member, here, seats)
+                below = builder.add(here, _INDICES([ROW] * LANES))
+                builder.store(builder.select(member, below, here), own)
+            builder.store(seats, cell, align=4)
+        for own, place in zip(nexts, kept, strict=True):
+            builder.store(builder.load(own), place, align=4)
 
     return types.void(cells, labels, people, *[types.int64] * 3, free), generate
