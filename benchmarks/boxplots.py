@@ -65,7 +65,7 @@ def compare(sizes, methods):
     each, peer = each / REGIONS, peer / PEER_REGIONS
     print(
         f"{' + '.join(map(str, sizes))} people: {each * 1e3:.1f} ms a figure, set-up included; "
-        f"a fresh figure {peer * 1e3:.0f} ms: {peer / each:.1f}× (target: 6×)"
+        f"a fresh figure {peer * 1e3:.0f} ms: {peer / each:.1f}×"
     )
 
 

@@ -136,6 +136,24 @@ def bare(typing: Any, value: Any) -> Any:
     return kind_of(value)(value), generate
 
 
+def _picking(symbol: str) -> Any:
+    def pick(typing: Any, a: Any, b: Any) -> Any:
+        kind = typing.unify_types(a, b)
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            assert isinstance(kind, types.Float) or kind.signed
+            compare = builder.fcmp_ordered if isinstance(kind, types.Float) else builder.icmp_signed
+            return builder.select(compare(symbol, values[1], values[0]), values[1], values[0])
+
+        return kind(kind, kind), generate
+
+    return instruction(pick)
+
+
+lesser, greater = _picking("<"), _picking(">")
+"""`min` and `max` of two numbers. numba would compile those anew for each pair of types."""
+
+
 def aligned(shape: tuple[int, ...], dtype: type = np.float64) -> np.ndarray:
     """An unfilled array that starts on a cache line, so that no vector straddles two."""
     size = math.prod(shape)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, astuple, dataclass, replace
 from functools import lru_cache
+from itertools import groupby
 from pathlib import Path
 from typing import IO
 
@@ -132,15 +133,19 @@ class Measurements:
     def concatenate(cls, batches: Sequence["Measurements"]) -> "Measurements":
         """All the batches' scans, in order. A region that a batch lacks is NaN there."""
         first = batches[0]
-        regions = _all_regions(batches)
+        runs = [
+            (own, np.concatenate([batch.volumes_ml for batch in alike]))
+            for own, alike in groupby(batches, key=lambda batch: batch.region_details)
+        ]
+        regions = _all_regions(runs, first.atlases)
         column_of = {(region.atlas, region.name): i for i, region in enumerate(regions)}
         ids = [participant for batch in batches for participant in batch.ids]
         volumes_ml = np.full((len(ids), len(regions)), np.nan)
         row = 0
-        for batch in batches:
-            columns = [column_of[region.atlas, region.name] for region in batch.region_details]
-            volumes_ml[row : row + len(batch.ids), columns] = batch.volumes_ml
-            row += len(batch.ids)
+        for own, volumes in runs:
+            columns = [column_of[region.atlas, region.name] for region in own]
+            volumes_ml[row : row + len(volumes), columns] = volumes
+            row += len(volumes)
         return cls(
             first.settings,
             first.atlases,
@@ -160,13 +165,15 @@ def _parse_regions(text: bytes) -> tuple[Region, ...]:
     )
 
 
-def _all_regions(batches: Sequence[Measurements]) -> list[Region]:
-    """Every batch's regions, by atlas and code. One drawn for each person gets its mean size."""
+def _all_regions(
+    runs: Sequence[tuple[Sequence[Region], np.ndarray]], atlases: Sequence[str]
+) -> list[Region]:
+    """Every run's regions, by atlas and code. One drawn for each person gets its mean size."""
     regions: dict[tuple[str, str], Region] = {}
     own_sizes: dict[tuple[str, str], np.ndarray] = {}
-    for batch in batches:
-        people = np.isfinite(batch.volumes_ml).sum(axis=0).tolist()
-        for region, count in zip(batch.region_details, people, strict=True):
+    for own, volumes_ml in runs:
+        people = np.isfinite(volumes_ml).sum(axis=0).tolist()
+        for region, count in zip(own, people, strict=True):
             key = region.atlas, region.name
             regions.setdefault(key, region)
             if region.centre is None and count:
@@ -174,5 +181,4 @@ def _all_regions(batches: Sequence[Measurements]) -> list[Region]:
     limits.refuse_past(limits.REGIONS, len(regions), "regions", "The atlases", "Use fewer.")
     for key, (total_ml, count) in own_sizes.items():
         regions[key] = replace(regions[key], size_ml=float(total_ml / count))
-    order = batches[0].atlases
-    return sorted(regions.values(), key=lambda r: (order.index(r.atlas), r.label, r.side))
+    return sorted(regions.values(), key=lambda r: (atlases.index(r.atlas), r.label, r.side))

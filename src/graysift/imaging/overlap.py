@@ -62,7 +62,9 @@ def exact_overlap(atlas: Atlas, grid: Grid, axes: np.ndarray) -> Overlap:
 
 def _in_blocks(flat: np.ndarray, weights: np.ndarray, voxels: int) -> tuple[np.ndarray, np.ndarray]:
     """From ascending voxels, each block's first and its weights. None passes the map's end."""
-    first = np.minimum(flat & -BLOCK, max(voxels - BLOCK, 0))
+    # Blocks are counted from the start of each run of near voxels, so that few are half empty.
+    run = np.maximum.accumulate(flat * (np.diff(flat, prepend=-BLOCK) >= BLOCK))
+    first = np.minimum(run + ((flat - run) & -BLOCK), max(voxels - BLOCK, 0))
     is_new = np.diff(first, prepend=-1) > 0
     blocks = np.zeros((np.count_nonzero(is_new), BLOCK), np.float32)
     blocks.ravel()[(is_new.cumsum() - 1) * BLOCK + (flat - first)] = weights

@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from graysift.compiling import bare, instruction, kernel
+from graysift.compiling import bare, instruction, kernel, lesser
 from graysift.imaging.reading import Voxels
 
 KINDS = tuple(map(np.dtype, (np.uint8, np.int16, np.float32)))
@@ -30,7 +30,7 @@ def _add_up(stored: np.ndarray, zero: Any) -> float:
     found, cells = 0.0, bare(stored)
     for first in range(0, len(stored), 1024):
         part = zero
-        for voxel in range(first, min(first + 1024, len(stored))):
+        for voxel in range(first, lesser(first + 1024, len(stored))):
             part = type(zero)(part + cells[voxel])
         found += part
     return found
@@ -62,7 +62,7 @@ def _weigh(
     start, scale = 0, (np.float32(slope), np.float32(intercept))
     for region in range(len(ends)):
         for first in range(start, ends[region], RUN):
-            stop = min(first + RUN, ends[region])
+            stop = lesser(first + RUN, ends[region])
             sums[region] += _run(bare(stored), *scale, bare(starts), bare(weights), first, stop)
         start = ends[region]
 

@@ -32,9 +32,8 @@ class Template:
         seen = np.isfinite(sample)
         if (count := np.count_nonzero(seen)) < LEAST_SEEN * len(seen):
             return 0.0
-        x, y = sample[seen].astype(float), self.gm[seen]
-        x -= x.sum() / count
-        y -= y.sum() / count
+        x, y = (sample[seen], self.gm[seen]) if count < len(seen) else (sample, self.gm)
+        x, y = x - x.sum(dtype=float) / count, y - y.sum() / count
         scale = math.sqrt((x @ x) * (y @ y))
         return float(x @ y / scale) if scale > 1e-9 else 0.0
 

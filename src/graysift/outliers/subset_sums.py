@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from graysift.compiling import aligned, bare, kernel, step
+from graysift.compiling import aligned, bare, kernel, lesser, step
 from graysift.outliers import term_rows
 from graysift.outliers.term_rows import (
     add_to,
@@ -96,7 +96,8 @@ def _add_everyone(
     for region in range(regions):
         table, own = bare(tables[choice[region]]), bare(rows[region])
         for first in range(0, people, PEOPLE_AT_ONCE):
-            end, even, odd = min(first + PEOPLE_AT_ONCE, people), no_terms(table), no_terms(table)
+            end = lesser(first + PEOPLE_AT_ONCE, people)
+            even = odd = no_terms(table)
             for pair in range(first >> 1, end >> 1):  # One addition need not wait for the other.
                 even = plus(even, row_of(table, own[2 * pair]))
                 odd = plus(odd, row_of(table, own[2 * pair + 1]))
@@ -126,7 +127,7 @@ def _add_picked(
         for part in range(len(picked)):
             table = bare(tables[part, choice[region]])
             for first in range(0, people, PEOPLE_AT_ONCE):
-                count = min(PEOPLE_AT_ONCE, people - first)
+                count = lesser(PEOPLE_AT_ONCE, people - first)
                 own, picks = bare(rows[region, first:]), bare(picked[part, first // size])
                 if labellings >= 4:
                     _sum_subsets(bare(subsets), table, own, count, size)
@@ -144,7 +145,7 @@ def _sum_subsets(subsets: Any, table: Any, rows: Any, people: int, size: int) ->
     for each in range((people + size - 1) // size):
         empty = each << size
         put(subsets, empty, no_terms(table))
-        for i in range(min(size, people - each * size)):
+        for i in range(lesser(size, people - each * size)):
             terms = row_of(table, rows[each * size + i])
             for without in range(empty, empty + (1 << i)):
                 put(subsets, without + (1 << i), plus(row_of(subsets, without), terms))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graysift.compiling import bare, kernel, step
+from graysift.compiling import bare, greater, kernel, lesser, step
 
 TIE = 1e-9
 """Statistics that differ by less than this share (of 1, if they are smaller) are equal."""
@@ -278,12 +278,13 @@ def _unite(union: _Union, earlier: np.ndarray, regions: _Regions, rows: np.ndarr
             break
         row = rows[place]
         statistics, ascending = bare(regions.statistics[row]), bare(regions.ascending[row])
-        own_depth, found = min(int(own_key + 1), size), 0
+        own_depth, found = lesser(int(own_key + 1), size), 0
         # In passes, so that no branch on a statistic stalls the searches.
         for labelling in range(size - 1):  # The observed one always counts, and needs no span.
-            depth = min(into.depth[labelling], own_depth)
+            depth = lesser(into.depth[labelling], own_depth)
             into.near[found] = labelling
-            found += (depth == size) | (statistics[labelling] > ascending[max(size - 1 - depth, 0)])
+            bar = ascending[greater(size - 1 - depth, 0)]
+            found += (depth == size) | (statistics[labelling] > bar)
         for i in range(found):
             into.leasts[i] = _tied_with(statistics[into.near[i]])
         _count_from(ascending, size, into.leasts, into.reaching, found)
@@ -300,7 +301,7 @@ def _join(union: _Union, kept: int, high: float, low: float, labelling: int) -> 
     """Add a span that starts no higher than those before it, or lengthen one that it overlaps."""
     spans, last = union.spans, union.last[labelling]
     if last >= 0 and high >= spans[3 * last + 1]:
-        low = min(low, spans[3 * last + 1])
+        low = lesser(low, spans[3 * last + 1])
     else:
         last, kept = kept, kept + 1
         spans[3 * last], spans[3 * last + 2] = high, labelling

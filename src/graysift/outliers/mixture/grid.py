@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from graysift.compiling import kernel
+from graysift.compiling import greater, kernel, lesser
 
 Z_LIMIT = 6
 STEPS_PER_SD = 64
@@ -31,9 +31,9 @@ def _standardise(values: np.ndarray, rows: np.ndarray, constant: np.ndarray) -> 
         x, out = values[region], rows[region]
         low, high = -1e300, 1e300
         for _ in range(8):
-            first, total, squares = min(max(x[0], low), high), 0.0, 0.0
+            first, total, squares = lesser(greater(x[0], low), high), 0.0, 0.0
             for i in range(people):
-                distance = min(max(x[i], low), high) - first
+                distance = lesser(greater(x[i], low), high) - first
                 total += distance
                 squares += distance * distance
             if squares == 0:
@@ -42,10 +42,11 @@ def _standardise(values: np.ndarray, rows: np.ndarray, constant: np.ndarray) -> 
             mean = total / people
             scale, held = STEPS_PER_SD / math.sqrt(squares / people - mean * mean), 0
             for i in range(people):
-                steps = (min(max(x[i], low), high) - first - mean) * scale
+                steps = (lesser(greater(x[i], low), high) - first - mean) * scale
                 held += abs(steps) > MIDDLE_ROW
-                out[i] = np.int32(np.rint(min(max(steps, -MIDDLE_ROW), MIDDLE_ROW))) + MIDDLE_ROW
+                steps = lesser(greater(steps, -MIDDLE_ROW), MIDDLE_ROW)
+                out[i] = np.int32(np.rint(steps)) + MIDDLE_ROW
             if held == 0:
                 break
-            low = max(low, first + mean - MIDDLE_ROW / scale)
-            high = min(high, first + mean + MIDDLE_ROW / scale)
+            low = greater(low, first + mean - MIDDLE_ROW / scale)
+            high = lesser(high, first + mean + MIDDLE_ROW / scale)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.core import cgutils
 
-from graysift.compiling import bare, instruction, kernel, step
+from graysift.compiling import bare, instruction, kernel, lesser, step
 from graysift.outliers import catalogue
 from graysift.outliers.published.blocks import (
     MAD_TO_SD,
@@ -146,8 +146,9 @@ def evaluate(plan: BlockPlan, work: Workspace, regions: Regions, again: Relabell
         _as_labelled(bare(plan), bare(work), bare(regions), first, len(regions.values))
     blocks, at_once = len(again.labels), 1 + CACHED_LABELS // (LANES * plan.people)
     for first in range(0, blocks, at_once):
+        end = lesser(first + at_once, blocks)
         for region in range(len(again.ascending)):
-            _relabelled(bare(plan), bare(work), again, region, first, min(first + at_once, blocks))
+            _relabelled(bare(plan), bare(work), again, region, first, end)
 
 
 @step
@@ -211,7 +212,7 @@ def _deal(plan: BlockPlan, work: Workspace, values: Any, people: Any, labels: Ta
         for lane in range(LANES):
             work.free[g * LANES + lane] = plan.starts[g] * ROW + lane
     for first in range(0, plan.people, DEALT_AT_ONCE):
-        count = min(DEALT_AT_ONCE, plan.people - first)
+        count = lesser(DEALT_AT_ONCE, plan.people - first)
         for g in range(0, plan.groups, 2):
             seat(work.cells, labels, people, first, count, g, work.free)
         for line in range(0, LANES, LINE):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graysift.compiling import step
+from graysift.compiling import lesser, step
 from graysift.outliers.published.lanes import (
     Lanes,
     Table,
@@ -79,7 +79,7 @@ def quantile(y: Group, share: float) -> Lanes:
     """The linear quantile (type 7 in R)."""
     depth = (1 - share) * (y.size - 1)
     above = largest(y, int(depth))
-    return above + (depth - int(depth)) * (largest(y, min(int(depth) + 1, y.size - 1)) - above)
+    return above + (depth - int(depth)) * (largest(y, lesser(int(depth) + 1, y.size - 1)) - above)
 
 
 @step
