@@ -18,6 +18,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import njit, types
 from numba.core import event
 from numba.core.codegen import JITCodeLibrary
@@ -152,6 +153,13 @@ def _picking(symbol: str) -> Any:
 
 lesser, greater = _picking("<"), _picking(">")
 """`min` and `max` of two numbers. numba would compile those anew for each pair of types."""
+
+
+def repeated(builder: Any, number: Any, count: int) -> Any:
+    """Within an `instruction`: a vector that has `number` in all its `count` places."""
+    index = ir.IntType(32)
+    first = builder.insert_element(ir.VectorType(number.type, count)(None), number, index(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(index, count)(None))
 
 
 def aligned(shape: tuple[int, ...], dtype: type = np.float64) -> np.ndarray:

@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from graysift.compiling import bare, instruction, kernel, lesser
+from graysift.compiling import bare, instruction, kernel, lesser, repeated
 from graysift.imaging.reading import Voxels
 
 KINDS = tuple(map(np.dtype, (np.uint8, np.int16, np.float32)))
@@ -75,17 +75,11 @@ def _run(
     reals, places = (ir.VectorType(kind, BLOCK) for kind in (ir.FloatType(), ir.IntType(32)))
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        def shuffled(vector: Any, order: list[int]) -> Any:
-            return builder.shuffle_vector(vector, vector, places(order))
-
         def block(pointer: Any, index: Any) -> Any:
             kind = ir.VectorType(context.get_data_type(pointer[1].dtype), BLOCK).as_pointer()
             return builder.load(builder.bitcast(builder.gep(pointer[0], [index]), kind), align=1)
 
-        times, plus = (
-            shuffled(builder.insert_element(reals(None), each, places.element(0)), [0] * BLOCK)
-            for each in values[1:3]
-        )
+        times, plus = (repeated(builder, each, BLOCK) for each in values[1:3])
         sums, index = cgutils.alloca_once(builder, reals), cgutils.intp_t
         builder.store(reals(None), sums)
         with cgutils.for_range_slice(builder, values[5], values[6], index(1)) as (each, _):
@@ -97,7 +91,8 @@ def _run(
             builder.store(builder.fadd(builder.load(sums), builder.fmul(voxels, shares)), sums)
         found = builder.load(sums)
         for bit in (4, 2, 1):
-            found = builder.fadd(found, shuffled(found, [place ^ bit for place in range(BLOCK)]))
+            partners = places([place ^ bit for place in range(BLOCK)])
+            found = builder.fadd(found, builder.shuffle_vector(found, found, partners))
         return builder.extract_element(found, places.element(0))
 
     return types.float32(stored, slope, intercept, starts, weights, first, end), generate

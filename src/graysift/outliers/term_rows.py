@@ -13,7 +13,7 @@ from numba import types
 from numba.core.cgutils import get_or_insert_function, true_bit
 from numba.extending import models, register_model
 
-from graysift.compiling import instruction
+from graysift.compiling import instruction, repeated
 
 ROW_BITS = 512
 _INDEX = ir.IntType(32)
@@ -115,18 +115,13 @@ def peak_and_rest(_: Any, sums: Any, place: Any, unit: Any) -> Any:
             function = get_or_insert_function(builder.module, kind, f"llvm.{name}")
             return builder.call(function, operands)
 
-        def repeated(number: Any) -> Any:
-            first = builder.insert_element(
-                ir.VectorType(number.type, count)(None), number, _INDEX(0)
-            )
-            return builder.shuffle_vector(first, first, whole(None))
-
+        in_all = partial(repeated, builder, count=count)
         row, unit = _load(builder, values[0], values[1], wide), values[2]
         peak = llvm(f"vector.reduce.smax.{name}", wide.element, row)
-        least = repeated(builder.mul(unit, unit.type(-32)))
-        below = llvm(f"smax.{name}", wide, builder.sub(row, repeated(peak)), least)
+        least = in_all(builder.mul(unit, unit.type(-32)))
+        below = llvm(f"smax.{name}", wide, builder.sub(row, in_all(peak)), least)
         step = builder.fdiv(reals.element(1 / 16), builder.sitofp(unit, reals.element))
-        x = builder.fmul(builder.sitofp(builder.trunc(below, whole), reals), repeated(step))
+        x = builder.fmul(builder.sitofp(builder.trunc(below, whole), reals), in_all(step))
         y = reals(1 / math.factorial(6))
         for power in range(5, -1, -1):
             y = llvm(f"fmuladd.v{count}f32", reals, y, x, reals(1 / math.factorial(power)))

@@ -88,9 +88,8 @@ def fit_shares(reference: np.ndarray, group: np.ndarray, baseline: np.ndarray) -
 def _weigh(counts: np.ndarray, shape: shapes.Shape) -> tuple[np.ndarray, ...]:
     """The posterior of share × shift, `moved`, `widened`, and each bin's chance of a move."""
     log_ratios, chances, widened_ratios = _tables(shape)
-    posterior = (
-        counts.astype(np.float32) @ log_ratios
-    )  # Its logarithm at first, and changed in place for speed.
+    # Its logarithm at first, and changed in place for speed.
+    posterior = counts.astype(np.float32) @ log_ratios
     posterior += _log_priors()
     best = posterior.max(axis=1)
     posterior -= best[:, None]

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
+from graysift.outliers.statistics import slices
+
 LIMIT = 5
 """A value counts as at most this many SDs, so that one failed segmentation makes no pattern."""
 
@@ -19,8 +21,7 @@ RIDGE = 0.05  # keeps regions that repeat each other, as in overlapping atlases,
 
 def in_parts(count: int, length: int) -> list[slice]:
     """Runs of rows or columns of this `length`, so that no copy is the size of a biobank."""
-    most = max(1, CELLS_AT_ONCE // max(1, length))
-    return [slice(first, first + most) for first in range(0, max(1, count), most)]
+    return slices(max(1, count), CELLS_AT_ONCE // max(1, length))
 
 
 def add_outer(z: np.ndarray, people: np.ndarray, regions: np.ndarray) -> np.ndarray:

@@ -49,8 +49,7 @@ class Published(Family):
     def relabelled(self, labels: np.ndarray, out: np.ndarray, at: np.ndarray, first: int) -> None:
         blocks = labels.view(np.uint8).reshape(-1, LANES, labels.shape[1]).transpose(0, 2, 1)
         again = kernel.Relabellings(
-            *self._ascending,
-            np.ascontiguousarray(self._pools),
+            *self._to_deal,
             np.ascontiguousarray(blocks),
             out.reshape(*out.shape[:2], -1, LANES),
             at,
@@ -59,11 +58,12 @@ class Published(Family):
         kernel.evaluate(self._plan, self._workspace(pooling=False), _NO_REGIONS, again)
 
     @cached_property
-    def _ascending(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each region's sorted values, less `Pooled.middle`, and whose they are."""
+    def _to_deal(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each region's sorted values, less `Pooled.middle`, whose they are, and its `Pooled`."""
         values = np.ascontiguousarray(self.values)
-        middle = self._pools[:, Pooled._fields.index("middle"), None]
-        return np.sort(values) - middle, np.argsort(values).astype(np.uint32)
+        pools = np.ascontiguousarray(self._pools)
+        middle = pools[:, Pooled._fields.index("middle"), None]
+        return np.sort(values) - middle, np.argsort(values).astype(np.uint32), pools
 
     @cached_property
     def _plan(self) -> BlockPlan:

@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from graysift.compiling import instruction
+from graysift.compiling import instruction, repeated
 
 LANES = 32
 LINE = 8
@@ -48,12 +48,7 @@ class _LanesModel(models.PrimitiveModel):
 def _in_every_lane(context: Any, builder: Any, value: Any, kind: Any) -> Any:
     if isinstance(kind, _LanesType):
         return value
-    return _repeated(builder, context.cast(builder, value, kind, types.float64))
-
-
-def _repeated(builder: Any, number: Any) -> Any:
-    first = builder.insert_element(ir.VectorType(number.type, LANES)(None), number, _INDEX(0))
-    return builder.shuffle_vector(first, first, _INDICES(None))
+    return repeated(builder, context.cast(builder, value, kind, types.float64), LANES)
 
 
 def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
@@ -216,7 +211,7 @@ def seat(
         pair = [group, builder.add(group, group.type(1))]
         kept = [builder.gep(builder.bitcast(free, _INDICES.as_pointer()), [g]) for g in pair]
         nexts = [cgutils.alloca_once_value(builder, builder.load(k, align=4)) for k in kept]
-        codes = [_repeated(builder, builder.trunc(g, small.element)) for g in pair]
+        codes = [repeated(builder, builder.trunc(g, small.element), LANES) for g in pair]
         with cgutils.for_range(builder, count) as loop:
             person = builder.zext(builder.load(builder.gep(people, [loop.index])), cgutils.intp_t)
             label = builder.gep(builder.bitcast(labels, small.as_pointer()), [person])
