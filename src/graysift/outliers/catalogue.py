@@ -30,7 +30,8 @@ def _t(s: Side) -> Term:
 def _copa(s: Side) -> Term:
     """(q_r(y) − med) / mad"""
     percentile = op.quantile(s.y, s.plan.copa_quantile)
-    count = op.count_above(s.y, percentile - op.maximum(s.pooled.grain, 1e-300))
+    least = percentile - op.maximum(s.pooled.grain, 1e-300)
+    count = op.count_above(s.y, least) if s.plan.counting else op.every(0)
     return op.ratio(percentile - s.y.sign * s.pooled.median, s.pooled.mad), count
 
 
@@ -48,7 +49,7 @@ def _ort(s: Side) -> Term:
 
 def _tort(s: Side) -> Term:
     """ORT, with the mad′ of x and the outliers alone"""
-    scale = op.joint_mad(s.x, s.y, s.beyond, s.work.arms)
+    scale = op.truncated_mad(s.x, s.y, s.beyond, s.work.arms)
     return op.outlier_sum(s.y, s.beyond, s.median_x, scale)
 
 
@@ -62,12 +63,13 @@ def _modified_z(s: Side) -> Term:
 def _most(s: Side) -> Term:
     """max over k of (Σ top k of (y − median(x)) / mad′ − μ_k) / σ_k, with the mad′ of x and y"""
     y, plan, two_groups = s.y, s.plan, s.plan.groups == 2
-    scale = s.joint_mad if two_groups else op.joint_mad(s.x, y, op.every(y.size), s.work.arms)
+    scale = s.joint_mad if two_groups else op.joint_mad(s.x, y, s.work.arms)
     total, best, count = op.every(0), op.every(-op.INFINITY), op.every(0)
     for k in range(y.size):
         total += op.largest(y, k) - s.median_x
         excess = (total - scale * plan.top_mean[y.start + k]) * plan.top_weight[y.start + k]
-        count = op.where(excess > best, k + 1, count)
+        if plan.counting:
+            count = op.where(excess > best, k + 1, count)
         best = op.maximum(excess, best)
     return op.ratio(best, scale), count
 

@@ -27,8 +27,8 @@ from graysift.pipeline.plan import TARGETS, Plan
 from graysift.pipeline.summary import refusals, summary
 from graysift.stages.demo import write_checkout_demo
 from graysift.study.study import Study
+from graysift.threads import MOST_THREADS
 
-MOST_THREADS = 8
 _WILDCARDS = {
     "batch": ("extract",),
     "grouping": ("trajectories", "column_groups"),

@@ -12,7 +12,6 @@ from threadpoolctl import threadpool_limits
 from graysift.errors import InputError, suggestion
 from graysift.outliers.adjustment.covariates import adjust
 from graysift.outliers.comparison import Comparison, join, prepare
-from graysift.outliers.inference.evidence import thread_pool
 from graysift.outliers.methods import ALPHA
 from graysift.outliers.patterns.background import Background, filled
 from graysift.outliers.patterns.search import MOST_CELLS, MOST_REGIONS, Search, searchable
@@ -20,6 +19,7 @@ from graysift.outliers.ranking import weigh_evidence
 from graysift.outliers.settings import RankSettings
 from graysift.progress import track
 from graysift.simulation.planning_settings import PlanSettings
+from graysift.threads import thread_pool
 
 METHODS = ("t", "mixture", "pattern")
 FEWEST_PEOPLE = 20

@@ -11,11 +11,11 @@ from numba import njit
 
 from graysift.errors import InputError
 from graysift.outliers.family import MethodSettings
-from graysift.outliers.inference.evidence import thread_pool
 from graysift.outliers.methods import ALPHA
 from graysift.outliers.statistics import Panel, slices
 from graysift.progress import track
 from graysift.simulation.power_settings import Scenario
+from graysift.threads import thread_pool
 
 __all__ = ["Power", "Scenario", "simulate"]
 

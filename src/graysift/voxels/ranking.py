@@ -19,10 +19,10 @@ from graysift.imaging.reading import read_header
 from graysift.imaging.sources import BUILTIN, MapSettings
 from graysift.imaging.volumes import Atlases, Paths, atlas_sources, check_maps
 from graysift.outliers.comparison import AsGiven, Comparison
-from graysift.outliers.inference.evidence import thread_pool
 from graysift.outliers.inference.permutations import Permutations
 from graysift.outliers.inference.retest import unflagged
 from graysift.outliers.settings import Contrast
+from graysift.threads import thread_pool
 from graysift.voxels.clusters import cluster_numbers, describe_clusters, find_clusters
 from graysift.voxels.cohort import Mask, VoxelCohort, choose_mask, read_cohort
 from graysift.voxels.enhancement import Lattice

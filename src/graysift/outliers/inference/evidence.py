@@ -1,17 +1,14 @@
 """Run a comparison's methods and permutations over its regions, a chunk of regions at a time."""
 
-import os
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
-from numbers import Integral
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from graysift.compiling import announcing_compilation
-from graysift.errors import InputError
+from graysift.compiling import aligned, announcing_compilation
 from graysift.outliers.catalogue import METHODS
 from graysift.outliers.family import MethodSettings
 from graysift.outliers.inference.permutations import Permutations
@@ -27,6 +24,7 @@ from graysift.outliers.inference.significance import (
 from graysift.outliers.methods import ALPHA
 from graysift.outliers.statistics import Panel, panels, slices
 from graysift.progress import track
+from graysift.threads import thread_pool
 
 VALUES_AT_ONCE = 5_000_000
 STATISTICS_AT_ONCE = 24_000_000
@@ -81,56 +79,56 @@ class Evidence:
         self.settings, self.permutations = settings, permutations
         self.statistic, self.p, self._standardised = np.full((3, methods, regions), np.nan)
         self.counts = np.zeros((methods, groups, regions), dtype=np.int32)
-
         self.side = np.zeros((methods, regions), dtype=np.intp)
-
-        sides, count = settings.sides(), permutations.count
-        step_downs = [StepDown(regions, count) for _ in range(methods)]
-        most_kept = min(count, KEPT_STATISTICS // regions)
-        kept_sides = len(sides) if len(sides) * regions * count <= KEPT_STATISTICS else 1
-        kept = np.empty((kept_sides, regions, most_kept + 1)) if keep_null and count else None
-        held = methods * len(sides) * permutations.width
-        most = min(
-            STATISTICS_AT_ONCE, methods * FEW_STATISTICS if permutations.are_kept else np.inf
-        )
-        chunks = slices(regions, min(VALUES_AT_ONCE // max(1, people), int(most // held)))
-        room = np.empty(held * chunks[0].stop)  # Fresh memory for each would cost a fifth more.
+        self._step_downs = [StepDown(regions, permutations.count) for _ in range(methods)]
+        kept = None
+        if keep_null and permutations.count:
+            kept = _Kept(settings, keep_null, regions, permutations.count)
         with announcing_compilation(), thread_pool(threads) as pool:
-            for chunk in track(chunks, "Ranking regions"):
-                cells = values[:, chunk]
-                trials = [_Trial(cells, codes, settings, pool)]
-                self.statistic[:, chunk] = trials[0].statistic
-                self.counts[:, :, chunk] = trials[0].counts
-                if not count:
-                    continue
-                if len(sides) > 1:
-                    trials = [_Trial(cells, codes, side, pool) for side in sides]
-                nulls = room[: held * (chunk.stop - chunk.start)]
-                nulls = nulls.reshape(len(sides), methods, -1, permutations.width)
-                for side, trial in enumerate(trials):
-                    own = known and Known(known.statistics[side, chunk], known.unchanged[chunk])
-                    trial.permute(permutations, nulls[side], own, pool)
-                list(
-                    pool.map(partial(self._judge, chunk, trials, nulls), range(methods), step_downs)
-                )
-                if kept is not None:
-                    self._keep(settings.methods.index(keep_null), chunk, nulls, kept)
-        self.p_fwer = np.array([step_down.adjusted_p() for step_down in step_downs])
+            for chunk, nulls in track(self._chunks(people, regions), "Ranking regions"):
+                self._test(chunk, values[:, chunk], codes, nulls, known, pool)
+                if kept:
+                    kept.add(chunk, nulls, self.side)
+                del nulls  # What follows can have its memory.
+        self.p_fwer = np.array([step_down.adjusted_p() for step_down in self._step_downs])
+        del self._step_downs
         self._rank()
         self.null = self.every_side = None
-        if kept is not None:
-            method = settings.methods.index(keep_null)
-            on_side = kept[0] if kept_sides == 1 else kept[self.side[method], np.arange(regions)]
-            self.null = self._null(method, on_side, most_kept, whole=True)
-            self.every_side = kept if (kept_sides, most_kept) == (len(sides), count) else None
+        if kept:
+            self.null = self._null(kept.method, kept.on(self.side), kept.count, whole=True)
+            self.every_side = kept.statistics if kept.is_whole else None
 
-    def _keep(self, method: int, chunk: slice, nulls: np.ndarray, kept: np.ndarray) -> None:
-        """Copy every side's statistics or, where there is room for one, the most significant's."""
-        own = nulls[:, method]
-        if len(kept) < len(own):
-            own = own[self.side[method, chunk], np.arange(own.shape[1])][None]
-        kept[:, chunk, :-1] = own[..., : kept.shape[2] - 1]
-        kept[:, chunk, -1] = own[..., self.permutations.count]
+    def _chunks(self, people: int, regions: int) -> list[tuple[slice, np.ndarray]]:
+        """Runs of regions, each with room for its sides × methods × regions × labellings."""
+        sides, methods = len(self.settings.sides()), len(self.settings.methods)
+        held = sides * methods * self.permutations.width
+        most = STATISTICS_AT_ONCE
+        if self.permutations.are_kept:
+            most = min(most, methods * FEW_STATISTICS)
+        chunks = slices(regions, min(VALUES_AT_ONCE // max(1, people), most // held))
+        room = aligned((held * chunks[0].stop,))  # Fresh memory for each would cost a fifth more.
+        shape = sides, methods, -1, self.permutations.width
+        return [(each, room[: held * (each.stop - each.start)].reshape(shape)) for each in chunks]
+
+    def _test(
+        self,
+        chunk: slice,
+        values: np.ndarray,
+        codes: np.ndarray,
+        nulls: np.ndarray,
+        known: Known | None,
+        pool: Executor,
+    ) -> None:
+        trials = [_Trial(values, codes, self.settings, pool)]
+        self.statistic[:, chunk], self.counts[:, :, chunk] = trials[0].statistic, trials[0].counts
+        if not self.permutations.count:
+            return
+        if len(nulls) > 1:
+            trials = [_Trial(values, codes, side, pool) for side in self.settings.sides()]
+        for side, trial in enumerate(trials):
+            own = known and Known(known.statistics[side, chunk], known.unchanged[chunk])
+            trial.permute(self.permutations, nulls[side], own, pool)
+        list(pool.map(partial(self._judge, chunk, trials, nulls), range(len(self.p))))
 
     def _rank(self) -> None:
         self.q = np.array([benjamini_hochberg(p) for p in self.p])
@@ -144,14 +142,7 @@ class Evidence:
         unscaled = wide and METHODS[self.settings.methods[method]].log_bayes_factor
         return (BayesFactorNull if unscaled else Null)(statistics, permutations, whole)
 
-    def _judge(
-        self,
-        chunk: slice,
-        trials: list["_Trial"],
-        nulls: np.ndarray,
-        method: int,
-        step_down: StepDown,
-    ) -> None:
+    def _judge(self, chunk: slice, trials: list["_Trial"], nulls: np.ndarray, method: int) -> None:
         count, whole = self.permutations.count, len(nulls) > 1
         null, *others = (self._null(method, side[method], count, whole) for side in nulls)
         if others:
@@ -160,11 +151,35 @@ class Evidence:
             self.side[method, chunk] = null.side
         self.p[method, chunk] = p = null.p(null.observed)
         self._standardised[method, chunk] = null.standardised(null.observed)
-        step_down.add(chunk.start, null)
+        self._step_downs[method].add(chunk.start, null)
         # A significant region's outliers are those of the side that made it so.
         for row in np.flatnonzero(p <= ALPHA) if others else ():
             trial = trials[self.side[method, chunk][row]]
             self.counts[method, :, chunk.start + row] = trial.counts[method, :, row]
+
+
+class _Kept:
+    """One method's statistics under the first `count` permutations, and then the observed one."""
+
+    def __init__(self, settings: MethodSettings, method: str, regions: int, count: int) -> None:
+        sides, self.method = len(settings.sides()), settings.methods.index(method)
+        self.count, self._observed = min(count, KEPT_STATISTICS // regions), count
+        self.is_whole = sides * regions * count <= KEPT_STATISTICS
+        self.statistics = np.empty((sides if self.is_whole else 1, regions, self.count + 1))
+
+    def add(self, chunk: slice, nulls: np.ndarray, best_sides: np.ndarray) -> None:
+        """Copy every side's statistics or, where there is room for one, the most significant's."""
+        own = nulls[:, self.method]
+        if len(self.statistics) < len(own):
+            own = own[best_sides[self.method, chunk], np.arange(own.shape[1])][None]
+        self.statistics[:, chunk, :-1] = own[..., : self.count]
+        self.statistics[:, chunk, -1] = own[..., self._observed]
+
+    def on(self, best_sides: np.ndarray) -> np.ndarray:
+        """Regions × labellings."""
+        if len(self.statistics) == 1:
+            return self.statistics[0]
+        return self.statistics[best_sides[self.method], np.arange(self.statistics.shape[1])]
 
 
 class _Trial:
@@ -197,18 +212,3 @@ class _Trial:
             new = [panel for panel in new if not known.unchanged[panel.regions].all()]
         permutations.fill(new, null, pool)
         null[:, :, permutations.count] = self.statistic
-
-
-class _ThisThread(Executor):
-    """A pool of one would only make the work change cores."""
-
-    def map(self, fn: Callable[..., Any], *iterables: Any, **_: Any) -> Iterator[Any]:
-        return map(fn, *iterables)
-
-
-def thread_pool(threads: int | None) -> Executor:
-    """A pool of `threads`; with None, of one for each core, up to eight."""
-    threads = min(8, os.cpu_count() or 1) if threads is None else threads
-    if not isinstance(threads, Integral) or threads < 1:
-        raise InputError(f"threads: {threads!r} is not a whole number of at least 1.")
-    return ThreadPoolExecutor(threads) if threads > 1 else _ThisThread()

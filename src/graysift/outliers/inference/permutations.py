@@ -1,7 +1,8 @@
 """Random relabellings of people within strata, and the statistics under them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
+from functools import partial
 
 import numpy as np
 
@@ -33,7 +34,8 @@ class Permutations:
             )
             for run in self._runs(LABELS_A_STREAM)
         ]
-        self._seeds, self._kept = np.concatenate(streams), dict[int, np.ndarray]()
+        self._seeds = np.concatenate(streams)
+        self._kept: dict[object, np.ndarray] = {}
         self.are_kept = self.width * len(strata) <= LABELS_AT_ONCE
         """Whether they are few enough to shuffle only once."""
         self._by_stratum = np.argsort(strata, kind="stable").astype(np.uint32)
@@ -45,8 +47,10 @@ class Permutations:
 
         def run(batch: slice) -> None:
             orders = self._orders(batch)
-            for panel, seating in zip(panels, seatings, strict=True):
-                labels = _relabel(orders, *seating)
+            for panel, (columns, codes) in zip(panels, seatings, strict=True):
+                make = partial(_relabel, orders, columns, codes)
+                everyone = len(codes) == len(columns)  # Most regions, so every chunk asks for it.
+                labels = self._once((batch.start, codes.tobytes()), make) if everyone else make()
                 for family in panel.families:
                     family.relabelled(labels, null, panel.regions, batch.start)
 
@@ -66,12 +70,19 @@ class Permutations:
         return slices(self.width, blocks * LANES)
 
     def _orders(self, batch: slice) -> np.ndarray:
-        if (orders := self._kept.get(batch.start)) is None:
+        def shuffled() -> np.ndarray:
             orders = np.tile(self._by_stratum, (batch.stop - batch.start, 1))
             _shuffle(orders, self._stratum_ends, self._seeds[batch])
+            return orders
+
+        return self._once(batch.start, shuffled)
+
+    def _once(self, key: object, make: Callable[[], np.ndarray]) -> np.ndarray:
+        if (made := self._kept.get(key)) is None:
+            made = make()
             if self.are_kept:
-                self._kept[batch.start] = orders
-        return orders
+                self._kept[key] = made
+        return made
 
     def _seating(self, people: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Everyone's column among `people` (or one past the last), and their codes by stratum."""

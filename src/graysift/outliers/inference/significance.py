@@ -29,11 +29,11 @@ class Null:
         """
         self.statistics, self.permutations = statistics, permutations
         self.observed = statistics[:, permutations].copy()
-        floor = -np.inf if whole else _tied_with(_tied_with(_tied_with(self.observed)))[:, None]
-        self.ascending = np.maximum(statistics[:, : permutations + 1], floor)
-        self.ascending.sort()
+        floors = np.where(whole, -np.inf, _tied_with(_tied_with(_tied_with(self.observed))))
+        self.ascending = np.empty((len(statistics), permutations + 1))
         self.mean, self.sd = np.empty((2, len(statistics)))
-        _moments(statistics, permutations + 1, self.mean, self.sd)
+        _summarise(statistics, floors, self.ascending, self.mean, self.sd)
+        self.ascending.sort()
 
     def p(self, statistics: np.ndarray) -> np.ndarray:
         """(1 + permutations at or above the statistic) / (1 + permutations)"""
@@ -177,8 +177,9 @@ class StepDown:
         rows = np.argsort(-keys)[: np.count_nonzero(~np.isnan(keys))]
         # Far more room than is used, but memory that is never touched costs nothing.
         spans = np.empty((len(self._spans) + len(rows) * self._labellings, 3))
-        last, depth, *room = (np.full(self._labellings, n, np.int32) for n in (-1, 2**31 - 1, 0, 0))
-        union = _Union(spans, last, depth, room[0], room[1], np.empty(self._labellings))
+        bars, near, reaching = np.zeros((3, self._labellings), np.int32)
+        last, leasts = np.full(self._labellings, -1, np.int32), np.empty(self._labellings)
+        union = _Union(spans, last, bars, near, reaching, leasts, self._labellings)
         regions = _Regions(null.statistics, null.ascending, null.mean, null.sd, keys)
         self._spans = spans[: _unite(union, self._spans, regions, rows)].copy()
 
@@ -204,10 +205,11 @@ class _Regions(NamedTuple):
 class _Union(NamedTuple):
     spans: np.ndarray
     last: np.ndarray  # each labelling's lowest span so far, or −1
-    depth: np.ndarray  # a statistic that more labellings reach cannot lower that
+    bars: np.ndarray  # to lower that, a statistic must lie above this place in `ascending`
     near: np.ndarray  # room for the labellings that pass that test in one region
     reaching: np.ndarray  # and for their searches
     leasts: np.ndarray
+    labellings: int
 
 
 @step
@@ -250,16 +252,24 @@ def _count_reaching(ascending: np.ndarray, leasts: np.ndarray, counts: np.ndarra
 
 
 @kernel(fastmath={"reassoc"})
-def _moments(null: np.ndarray, labellings: int, means: np.ndarray, sds: np.ndarray) -> None:
-    """The mean and SD of each region's finite statistics. An SD of mere rounding becomes 1."""
+def _summarise(
+    null: np.ndarray, floors: np.ndarray, raised: np.ndarray, means: np.ndarray, sds: np.ndarray
+) -> None:
+    """Each region's statistics `raised` to its floor, and the mean and SD of the finite ones.
+
+    An SD of mere rounding becomes 1.
+    """
+    labellings = raised.shape[1]
     for region in range(len(null)):
-        observed, finite, total, squares = null[region, labellings - 1], 0.0, 0.0, 0.0
+        statistics, out, floor = bare(null[region]), bare(raised[region]), floors[region]
+        observed, finite, total, squares = statistics[labellings - 1], 0.0, 0.0, 0.0
         for b in range(labellings):
-            defined = null[region, b] < np.inf
-            distance = null[region, b] - observed if defined else 0.0
-            finite += 1.0 if defined else 0.0
+            statistic = statistics[b]
+            distance = statistic - observed if statistic < np.inf else 0.0
+            finite += 1.0 if statistic < np.inf else 0.0
             total += distance
             squares += distance * distance
+            out[b] = greater(statistic, floor)
         sd = np.sqrt(squares / finite - (total / finite) ** 2)
         means[region] = observed + total / finite
         sds[region] = sd if observed - sd < _tied_with(observed) else 1.0
@@ -268,7 +278,7 @@ def _moments(null: np.ndarray, labellings: int, means: np.ndarray, sds: np.ndarr
 @kernel
 def _unite(union: _Union, earlier: np.ndarray, regions: _Regions, rows: np.ndarray) -> int:
     """Join the `earlier` spans with those of `rows`, highest first. Returns how many there are."""
-    into, size, kept, taken = bare(union), len(union.last), 0, 0
+    into, size, kept, taken = bare(union), union.labellings, 0, 0
     for place in range(len(rows) + 1):
         own_key = regions.keys[rows[place]] if place < len(rows) else -np.inf
         while taken < len(earlier) and earlier[taken, 0] > own_key + TIE:
@@ -278,13 +288,12 @@ def _unite(union: _Union, earlier: np.ndarray, regions: _Regions, rows: np.ndarr
             break
         row = rows[place]
         statistics, ascending = bare(regions.statistics[row]), bare(regions.ascending[row])
-        own_depth, found = lesser(int(own_key + 1), size), 0
+        own_bar, found = _bar(own_key, size), 0
         # In passes, so that no branch on a statistic stalls the searches.
         for labelling in range(size - 1):  # The observed one always counts, and needs no span.
-            depth = lesser(into.depth[labelling], own_depth)
+            bar = greater(into.bars[labelling], own_bar)
             into.near[found] = labelling
-            bar = ascending[greater(size - 1 - depth, 0)]
-            found += (depth == size) | (statistics[labelling] > bar)
+            found += (statistics[labelling] > ascending[bar]) | (bar == 0)
         for i in range(found):
             into.leasts[i] = _tied_with(statistics[into.near[i]])
         _count_from(ascending, size, into.leasts, into.reaching, found)
@@ -305,5 +314,12 @@ def _join(union: _Union, kept: int, high: float, low: float, labelling: int) -> 
     else:
         last, kept = kept, kept + 1
         spans[3 * last], spans[3 * last + 2] = high, labelling
-    spans[3 * last + 1], union.last[labelling], union.depth[labelling] = low, last, int(low + 1)
+    spans[3 * last + 1], union.last[labelling] = low, last
+    union.bars[labelling] = _bar(low, union.labellings)
     return kept
+
+
+@step
+def _bar(key: float, labellings: int) -> int:
+    """The last place in `ascending` that too many labellings reach for such a key; or else 0."""
+    return greater(labellings - 1 - int(key + 1), 0)

@@ -14,10 +14,11 @@ from threadpoolctl import threadpool_limits
 from graysift.outliers.adjustment.covariates import adjuster
 from graysift.outliers.comparison import Comparison
 from graysift.outliers.family import MethodSettings
-from graysift.outliers.inference.evidence import Columns, Evidence, Known, thread_pool
+from graysift.outliers.inference.evidence import Columns, Evidence, Known
 from graysift.outliers.methods import ALPHA, TOP, top_is_telling
 from graysift.outliers.statistics import CELLS_AT_ONCE, panels, slices
 from graysift.progress import track
+from graysift.threads import thread_pool
 
 FAR_WEAKER = 10
 """One person carries a result only if, without them, p is above 0.05 and this many times larger."""

@@ -12,7 +12,6 @@ from threadpoolctl import threadpool_limits
 from graysift.errors import InputError
 from graysift.outliers.adjustment.covariates import adjuster
 from graysift.outliers.comparison import Comparison, lined_up, marked, prepare
-from graysift.outliers.inference.evidence import thread_pool
 from graysift.outliers.inference.retest import unflagged
 from graysift.outliers.methods import ALPHA
 from graysift.outliers.patterns import holdout, tables
@@ -21,6 +20,7 @@ from graysift.outliers.patterns.result import Patterns
 from graysift.outliers.patterns.search import ALIKE, Search, why_not
 from graysift.outliers.patterns.traits import NAMED, QUALITY, SITE, compare_traits
 from graysift.outliers.settings import Contrast
+from graysift.threads import thread_pool
 
 
 class UnsearchableError(InputError):

@@ -28,6 +28,8 @@ from graysift.outliers.published.sorted_groups import (
     median_deviation,
     quantile,
     set_arms,
+    set_top_arms,
+    top_median,
     top_moments,
 )
 
@@ -55,11 +57,13 @@ class BlockPlan(NamedTuple):
 
     groups: int
     people: int
+    dealt_at_once: int
     starts: np.ndarray  # each group's first row, and then the number of rows
     first_side: np.ndarray  # of each group: 1 for up, -1 for down
     last_side: np.ndarray  # -1 for `both`, whose first is 1
     rows: np.ndarray  # for each formula, its row in the results; -1 if it is not wanted
     needs: Needs
+    counting: bool  # whether anyone will read a term's number of outliers
     fence: float
     copa_quantile: float
     # These three hold the value for a group's top k in row start + k - 1.
@@ -131,11 +135,19 @@ def ratio(numerator: Lanes, scale: Lanes) -> Lanes:
 
 
 @step
-def joint_mad(x: Group, y: Group, count: Lanes, arms: Table) -> Lanes:
+def joint_mad(x: Group, y: Group, arms: Table) -> Lanes:
+    """mad′ of x and y."""
+    guess = (x.size * half_iqr(x) + y.size * half_iqr(y)) * (1 / (x.size + y.size))
+    set_arms(arms, 0, x, guess)
+    set_arms(arms, 1, y, guess)
+    return MAD_TO_SD * median_deviation(x.block, arms, 2)
+
+
+@step
+def truncated_mad(x: Group, y: Group, count: Lanes, arms: Table) -> Lanes:
     """mad′ of x and the top `count` of y."""
-    guess = (x.size * half_iqr(x) + count * half_iqr(y)) / (x.size + count)
-    set_arms(arms, 0, x, every(x.size), guess)
-    set_arms(arms, 1, y, count, guess)
+    set_arms(arms, 0, x, half_iqr(x))
+    set_top_arms(arms, 1, y, count, top_median(y, count), half_iqr(x))
     return MAD_TO_SD * median_deviation(x.block, arms, 2)
 
 
@@ -147,7 +159,7 @@ def _mad_of_all_groups(plan: BlockPlan, work: Workspace) -> Lanes:
         guess += half_iqr(y) * (y.size / plan.people)
     for g in range(plan.groups):
         y = group_of(work.block, plan, g, 1)
-        set_arms(work.arms, g, y, every(y.size), guess)
+        set_arms(work.arms, g, y, guess)
     return MAD_TO_SD * median_deviation(work.block, work.arms, plan.groups)
 
 
@@ -261,12 +273,15 @@ def _beats(term: Lanes, best: Lanes) -> Lanes:
 
 
 @step
-def offer(work: Workspace, row: int, sign: int, found: Term) -> None:
-    """Keep a term and its count of outliers, unless the group's other side did as well."""
-    term, count = found
-    better = _beats(term, load(work.terms, row))
-    store(work.terms, row, where(better, term, load(work.terms, row)))
-    store(work.counts, row, where(better, sign * count, load(work.counts, row)))
+def offer(work: Workspace, row: int, sign: int, is_first: bool, found: Term) -> None:
+    """Keep a term and its count of outliers, unless the group's first side did as well."""
+    term, count = found[0], sign * found[1]
+    if not is_first:
+        better = _beats(term, load(work.terms, row))
+        term = where(better, term, load(work.terms, row))
+        count = where(better, count, load(work.counts, row))
+    store(work.terms, row, term)
+    store(work.counts, row, count)
 
 
 @step

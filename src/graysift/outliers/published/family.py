@@ -14,6 +14,9 @@ from graysift.outliers.published.order_statistics import top_sum_moments
 from graysift.outliers.published.sorted_groups import ARM_ROWS
 
 SIGNS = {"up": (1, 1), "down": (-1, -1), "both": (1, -1)}
+FEWEST_DEALT = 16
+"""People at a time: few, to leave the cache to the block. But in a biobank the lanes drift far
+apart, so each line of them is dealt a longer run."""
 
 _NONE = {n: np.empty((0,) * n) for n in range(1, 5)}
 _NO_REGIONS = kernel.Regions(_NONE[2], _NONE[1].astype(np.uint32), _NONE[2], _NONE[3], _NONE[2])
@@ -55,7 +58,8 @@ class Published(Family):
             at,
             first // LANES,
         )
-        kernel.evaluate(self._plan, self._workspace(pooling=False), _NO_REGIONS, again)
+        plan = self._plan._replace(counting=False)
+        kernel.evaluate(plan, self._workspace(pooling=False), _NO_REGIONS, again)
 
     @cached_property
     def _to_deal(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -74,7 +78,7 @@ class Published(Family):
         return Workspace(
             block=_lane_table(len(self.codes)),
             pool=_lane_table(len(self.codes) if pooling else 0),
-            cells=_lane_table(min(len(self.codes), kernel.DEALT_AT_ONCE), np.uint32),
+            cells=_lane_table(self._plan.dealt_at_once, np.uint32),
             free=_lane_table(groups + 1, np.uint32),
             arms=_lane_table(2 * groups * ARM_ROWS),
             sets=_lane_table(3 * groups * SET_ROWS),
@@ -98,11 +102,13 @@ def _plan(sizes: tuple[int, ...], settings: MethodSettings) -> BlockPlan:
     return BlockPlan(
         groups=len(sizes),
         people=sum(sizes),
+        dealt_at_once=max(FEWEST_DEALT, sum(sizes) // 64),
         starts=starts,
         first_side=np.array(first_side),
         last_side=np.array(last_side),
         rows=np.array([formulas.index(f) if f in formulas else -1 for f in kernel.FORMULAS]),
         needs=needs,
+        counting=True,
         fence=float(settings.fence),
         copa_quantile=settings.copa_percentile / 100,
         top_mean=top_mean,

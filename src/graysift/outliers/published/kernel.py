@@ -29,6 +29,8 @@ from graysift.outliers.published.lanes import (
     absolute,
     every,
     load,
+    make_room,
+    scatter,
     seat,
     sqrt,
     store,
@@ -41,8 +43,6 @@ SOURCES = [Path(catalogue.__file__), *sorted(Path(__file__).parent.glob("*.py"))
 
 FORMULAS = list(dict.fromkeys(m.formula for m in catalogue.METHODS.values() if m.formula))
 N_FORMULAS = len(FORMULAS)
-DEALT_AT_ONCE = 1024
-"""People. In a biobank the lanes drift far apart, so each line of them is dealt a long run."""
 CACHED_LABELS = 250_000
 
 
@@ -119,8 +119,6 @@ def _pool(plan: BlockPlan, work: Workspace, middle: Lanes) -> Pooled:
 def _statistics(plan: BlockPlan, work: Workspace, pooled: Pooled) -> None:
     """Fill `work.terms` and `work.counts` from `work.block`."""
     groups = plan.groups
-    for row in range(groups * N_FORMULAS):
-        store(work.terms, row, -np.inf)
     scale, squares = describe_groups(plan, work, pooled)
     for g in range(1, groups):
         split_squares = every(0)  # the same on both sides
@@ -128,7 +126,7 @@ def _statistics(plan: BlockPlan, work: Workspace, pooled: Pooled) -> None:
             side, split_squares = side_of(plan, work, pooled, scale, g, sign)
             for f in range(N_FORMULAS):
                 if plan.rows[f] >= 0:
-                    offer(work, f * groups + g, sign, _term(f, side))
+                    offer(work, f * groups + g, sign, sign == plan.first_side[g], _term(f, side))
         squares += split_squares
     split_sd = sqrt(squares / (plan.people - groups))
     for f in range(N_FORMULAS):
@@ -160,13 +158,17 @@ def _relabelled(
     grain, middle, total, squares = every(own[4]), every(own[5]), every(own[6]), every(own[7])
     pooled = Pooled(median, scale, up, down, grain, middle, total, squares)
     values, people = bare(again.ascending[region]), bare(again.people[region])
+    _, regions, blocks, _ = again.statistics.shape
+    out, own_row = bare(again.statistics), again.places[region] * blocks + again.first_block
     for block in range(first, end):
+        for row in range(len(again.statistics)):
+            make_room(out, row * regions * blocks + own_row + block)
         _deal(plan, work, values, people, bare(again.labels[block]))
         _statistics(plan, work, pooled)
         for f in range(N_FORMULAS):
             if plan.rows[f] >= 0:
-                out = bare(again.statistics[plan.rows[f], again.places[region]])
-                write_out(out, again.first_block + block, load(work.terms, f * plan.groups))
+                place = plan.rows[f] * regions * blocks + own_row + block
+                write_out(out, place, load(work.terms, f * plan.groups))
 
 
 @step
@@ -209,14 +211,13 @@ def _sort_in(plan: BlockPlan, work: Workspace, regions: Regions, first: int, cou
 def _deal(plan: BlockPlan, work: Workspace, values: Any, people: Any, labels: Table) -> None:
     """Deal one region's ascending values out to their groups, which so come out sorted."""
     for g in range(plan.groups):
+        start = plan.starts[g] * ROW
         for lane in range(LANES):
-            work.free[g * LANES + lane] = plan.starts[g] * ROW + lane
-    for first in range(0, plan.people, DEALT_AT_ONCE):
-        count = lesser(DEALT_AT_ONCE, plan.people - first)
+            work.free[g * LANES + lane] = start + lane
+    for first in range(0, plan.people, plan.dealt_at_once):
+        count = lesser(plan.dealt_at_once, plan.people - first)
         for g in range(0, plan.groups, 2):
             seat(work.cells, labels, people, first, count, g, work.free)
         for line in range(0, LANES, LINE):
             for i in range(count):
-                value = values[first + i]
-                for lane in range(LINE):
-                    work.block[work.cells[i * LANES + line + lane]] = value
+                scatter(work.block, work.cells, i * LANES + line, values[first + i])

@@ -6,6 +6,7 @@ and does not vectorise the searches. LLVM splits the vectors to fit whatever the
 """
 
 import operator
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -27,7 +28,7 @@ Table = Any  # Rows of `LANES` numbers, `ROW` apart, which a kernel has made `ba
 
 _NUMBERS = ir.VectorType(ir.DoubleType(), LANES)
 _TRUTHS = ir.VectorType(ir.IntType(1), LANES)
-_INDEX = ir.IntType(32)
+_INDEX, _PAIR = ir.IntType(32), ir.IntType(64)
 _INDICES = ir.VectorType(_INDEX, LANES)
 
 
@@ -176,17 +177,54 @@ store, write_out = _storing(ROW), _storing(LANES)
 
 
 @instruction
+def make_room(_: Any, results: Any, row: Any) -> Any:
+    """Start to fetch a row for `write_out`, which would else hold up every store behind it."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        start = _row_address(context, builder, signature, values, LANES)
+        start = builder.bitcast(start, cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [start.type, *[_INDEX] * 3])
+        prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for byte in range(0, 8 * LANES, 8 * LINE):
+            for_writing, soon, data = map(_INDEX, (1, 2, 1))
+            builder.call(prefetch, [builder.gep(start, [_INDEX(byte)]), for_writing, soon, data])
+
+    return types.void(results, row), generate
+
+
+def _cells(builder: Any, table: Any, pair: Any) -> list[Any]:
+    """The addresses that two uint32 indices stand for. To fetch those singly takes longer."""
+    low, high = builder.and_(pair, _PAIR(2**32 - 1)), builder.lshr(pair, _PAIR(32))
+    halves = (low, high) if sys.byteorder == "little" else (high, low)
+    return [builder.gep(table, [half]) for half in halves]
+
+
+@instruction
+def scatter(_: Any, table: Any, cells: Any, first: Any, value: Any) -> Any:
+    """Put `value` at each of the `LINE` flat indices from `cells[first]` on."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        pairs = builder.bitcast(builder.gep(values[1], [values[2]]), _PAIR.as_pointer())
+        for place in range(LINE // 2):
+            pair = builder.load(builder.gep(pairs, [_INDEX(place)]), align=4)
+            for cell in _cells(builder, values[0], pair):
+                builder.store(values[3], cell)
+
+    return types.void(table, cells, types.intp, value), generate
+
+
+@instruction
 def gather(_: Any, table: Any, rows: Any) -> Any:
     """`table[rows[lane], lane]` for each lane."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         cells = _flat_index(builder, builder.fptosi(values[1], _INDICES))
+        pairs = builder.bitcast(cells, ir.VectorType(_PAIR, LANES // 2))
         result = _NUMBERS(None)
-        for lane in map(_INDEX, range(LANES)):
-            cell = builder.gep(
-                values[0], [builder.zext(builder.extract_element(cells, lane), cgutils.intp_t)]
-            )
-            result = builder.insert_element(result, builder.load(cell), lane)
+        for first in range(0, LANES, 2):
+            pair = builder.extract_element(pairs, _INDEX(first // 2))
+            for lane, cell in enumerate(_cells(builder, values[0], pair), first):
+                result = builder.insert_element(result, builder.load(cell), _INDEX(lane))
         return result
 
     return _numbers(table, rows), generate

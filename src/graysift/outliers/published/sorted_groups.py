@@ -134,44 +134,58 @@ def top_moments(y: Group, count: Lanes) -> tuple[Lanes, Lanes]:
 
 # A sorted set is two arms, one up and one down from its median, with rising deviations on each.
 ARM_ROWS = 6
-CENTRE, INSIDE, OUTSIDE, CURSOR, LEFT, HEAD = range(ARM_ROWS)
+CENTRE, INNERMOST, OUTERMOST, CURSOR, STOP, HEAD = range(ARM_ROWS)
 
 
 @step
-def set_arms(arms: Table, index: int, y: Group, count: Lanes, guess: Lanes) -> None:
-    """Make the top `count` of y the set number `index` of `median_deviation`.
+def top_median(y: Group, count: Lanes) -> Lanes:
+    """The median of the top `count` values, as they are and not negated."""
+    bottom, below = _first_row(y, count), floor(count * 0.5)
+    upper = gather(y.block, minimum(bottom + below, y.start + y.size - 1))
+    return 0.5 * (upper + gather(y.block, maximum(bottom + (count - below) - 1, 0)))
 
-    Each arm notes how many of its values lie within `guess` of the median, how many do not, and
-    the row of the first that does not.
+
+@step
+def _first_row(y: Group, count: Lanes) -> Lanes:
+    return y.start + y.size - count if y.sign > 0 else every(y.start)
+
+
+@step
+def set_arms(arms: Table, index: int, y: Group, guess: Lanes) -> None:
+    """Make all of y the set number `index` of `median_deviation`."""
+    below, above = y.start + ((y.size - 1) >> 1), y.start + (y.size >> 1)
+    median = 0.5 * (load(y.block, above) + load(y.block, below))
+    set_top_arms(arms, index, y, every(y.size), median, guess)
+
+
+@step
+def set_top_arms(
+    arms: Table, index: int, y: Group, count: Lanes, median: Lanes, guess: Lanes
+) -> None:
+    """The same for its top `count`.
+
+    Each arm notes the rows just beyond its ends, and the first that lies further than `guess`.
     """
-    skipped = y.size - count
-    skipped_below, skipped_above = (skipped, every(0)) if y.sign > 0 else (every(0), skipped)
-    bottom, below = y.start + skipped_below, floor(count * 0.5)
-    middle = minimum(bottom + below, y.start + y.size - 1)
-    median = 0.5 * (
-        gather(y.block, middle) + gather(y.block, maximum(bottom + (count - below) - 1, 0))
-    )
-
-    rising = Group(y.block, y.start, y.size, 1)
-    far_above = count_above(rising, median + guess) - skipped_above
-    far_below = count_above(flipped(rising), guess - median) - skipped_below
-    far_above = minimum(maximum(far_above, 0), count - below)
-    far_below = minimum(maximum(far_below, 0), below)
+    bottom, rising = _first_row(y, count), Group(y.block, y.start, y.size, 1)
+    middle, end = bottom + floor(count * 0.5), bottom + count
+    far_above = y.start + y.size - count_above(rising, median + guess)
+    near_below = y.start + count_above(flipped(rising), guess - median)
     up, down = 2 * index * ARM_ROWS, (2 * index + 1) * ARM_ROWS
     store(arms, up + CENTRE, median)
-    store(arms, up + INSIDE, count - below - far_above)
-    store(arms, up + OUTSIDE, far_above)
-    store(arms, up + CURSOR, bottom + count - far_above)
+    store(arms, up + INNERMOST, middle - 1)
+    store(arms, up + OUTERMOST, end)
+    store(arms, up + CURSOR, minimum(maximum(far_above, middle), end))
     store(arms, down + CENTRE, median)
-    store(arms, down + INSIDE, below - far_below)
-    store(arms, down + OUTSIDE, far_below)
-    store(arms, down + CURSOR, bottom + far_below - 1)
+    store(arms, down + INNERMOST, middle)
+    store(arms, down + OUTERMOST, bottom - 1)
+    store(arms, down + CURSOR, minimum(maximum(near_below, bottom), middle) - 1)
 
 
 @step
-def _deviation(block: Table, row: Lanes, centre: Lanes, left: Lanes, way: Lanes) -> Lanes:
-    """The deviation in `row`, negated if `way` is inwards; infinite if the arm has none `left`."""
-    return where(left > 0, way * absolute(gather(block, where(left > 0, row, 0)) - centre), np.inf)
+def _deviation(block: Table, row: Lanes, centre: Lanes, stop: Lanes, way: Lanes) -> Lanes:
+    """The deviation in `row`, negated if `way` is inwards; infinite at the arm's `stop`."""
+    ended = row == stop
+    return where(ended, np.inf, way * absolute(gather(block, where(ended, 0, row)) - centre))
 
 
 @step
@@ -181,34 +195,34 @@ def _set_out(block: Table, arms: Table, n_arms: int, way: Lanes) -> Lanes:
     for arm in range(n_arms):
         at, outwards = arm * ARM_ROWS, 1 - 2 * (arm % 2)
         cursor, centre = load(arms, at + CURSOR), load(arms, at + CENTRE)
-        inside, outside = load(arms, at + INSIDE), load(arms, at + OUTSIDE)
-        inner = _deviation(block, cursor - outwards, centre, inside, every(-1))
-        outer = _deviation(block, cursor, centre, outside, every(1))
+        inner_stop, outer_stop = load(arms, at + INNERMOST), load(arms, at + OUTERMOST)
+        inner = _deviation(block, cursor - outwards, centre, inner_stop, every(-1))
+        outer = _deviation(block, cursor, centre, outer_stop, every(1))
         store(arms, at + CURSOR, where(way > 0, cursor, cursor - outwards))
-        store(arms, at + LEFT, where(way > 0, outside, inside))
+        store(arms, at + STOP, where(way > 0, outer_stop, inner_stop))
         store(arms, at + HEAD, where(way > 0, outer, inner))
         innermost = minimum(inner, innermost)
     return 0 - innermost
 
 
 @step
-def _next_deviation(block: Table, arms: Table, n_arms: int, way: Lanes) -> Lanes:
+def _next_deviation(block: Table, arms: Table, n_arms: int, way: Lanes, is_last: bool) -> Lanes:
     """One step of merging the arms: take the nearest head, and move that arm's cursor on."""
-    head, chosen, cursor, left, centre = every(np.inf), every(0), every(0), every(0), every(0)
+    head, chosen, cursor, stop, centre = every(np.inf), every(0), every(0), every(0), every(0)
     for arm in range(n_arms):
         at, outwards = arm * ARM_ROWS, 1 - 2 * (arm % 2)
         nearer = load(arms, at + HEAD) < head
         head = minimum(load(arms, at + HEAD), head)
         chosen = where(nearer, arm, chosen)
         cursor = where(nearer, load(arms, at + CURSOR) + outwards * way, cursor)
-        left = where(nearer, load(arms, at + LEFT), left)
+        stop = where(nearer, load(arms, at + STOP), stop)
         centre = where(nearer, load(arms, at + CENTRE), centre)
-    following = _deviation(block, cursor, centre, left - 1, way)
-    for arm in range(n_arms):
-        at, moved = arm * ARM_ROWS, chosen == arm
-        store(arms, at + CURSOR, where(moved, cursor, load(arms, at + CURSOR)))
-        store(arms, at + LEFT, where(moved, left - 1, load(arms, at + LEFT)))
-        store(arms, at + HEAD, where(moved, following, load(arms, at + HEAD)))
+    if not is_last:
+        following = _deviation(block, cursor, centre, stop, way)
+        for arm in range(n_arms):
+            at, moved = arm * ARM_ROWS, chosen == arm
+            store(arms, at + CURSOR, where(moved, cursor, load(arms, at + CURSOR)))
+            store(arms, at + HEAD, where(moved, following, load(arms, at + HEAD)))
     return absolute(head)
 
 
@@ -219,21 +233,24 @@ def median_deviation(block: Table, arms: Table, n_sets: int) -> Lanes:
     Merge the arms from the guess, outwards or inwards, as far as the middle two. The guess decides
     only how long that takes, and a relabelling seldom moves the answer by more than a few places.
     """
-    n_arms, inside, total = 2 * n_sets, every(0), every(0)
-    for arm in range(n_arms):
-        inside += load(arms, arm * ARM_ROWS + INSIDE)
-        total += load(arms, arm * ARM_ROWS + INSIDE) + load(arms, arm * ARM_ROWS + OUTSIDE)
+    n_arms, inside, total = 2 * n_sets, every(-n_sets), every(-n_sets)
+    for up in range(0, n_arms * ARM_ROWS, 2 * ARM_ROWS):
+        inside += load(arms, up + CURSOR) - load(arms, up + ARM_ROWS + CURSOR)
+        total += load(arms, up + OUTERMOST) - load(arms, up + ARM_ROWS + OUTERMOST)
     half = ceil(total * 0.5)
     way, steps = where(inside > half, -1, 1), absolute(inside - half) + 1
     last = before = _set_out(block, arms, n_arms, way)
-    for done in range(highest(steps)):
+    most = highest(steps)
+    for done in range(most):
         before = where(steps > done, last, before)
-        last = where(steps > done, _next_deviation(block, arms, n_arms, way), last)
+        last = where(
+            steps > done, _next_deviation(block, arms, n_arms, way, done + 1 == most), last
+        )
     return where(half * 2 > total, minimum(before, last), 0.5 * (before + last))
 
 
 @step
 def mad(y: Group, arms: Table) -> Lanes:
     """The median absolute deviation, unscaled."""
-    set_arms(arms, 0, y, every(y.size), half_iqr(y))
+    set_arms(arms, 0, y, half_iqr(y))
     return median_deviation(y.block, arms, 1)

@@ -1,0 +1,27 @@
+"""How many threads share a stage's work."""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from numbers import Integral
+from typing import Any
+
+from graysift.errors import InputError
+
+MOST_THREADS = 8
+"""Unless the caller asks for more."""
+
+
+class _ThisThread(Executor):
+    """A pool of one would only make the work change cores."""
+
+    def map(self, fn: Callable[..., Any], *iterables: Any, **_: Any) -> Iterator[Any]:
+        return map(fn, *iterables)
+
+
+def thread_pool(threads: int | None) -> Executor:
+    """A pool of `threads`; with None, of one for each core, up to `MOST_THREADS`."""
+    threads = min(MOST_THREADS, os.cpu_count() or 1) if threads is None else threads
+    if not isinstance(threads, Integral) or threads < 1:
+        raise InputError(f"threads: {threads!r} is not a whole number of at least 1.")
+    return ThreadPoolExecutor(threads) if threads > 1 else _ThisThread()
