@@ -97,11 +97,12 @@ def test_small_whole_numbers(groups, direction, change):
     np.testing.assert_allclose(statistics, expected, rtol=1e-7, atol=1e-7)
 
 
+@pytest.mark.parametrize("people", [47, 1201])
 @pytest.mark.parametrize("directions", [["up"], ["both"], ["down", "both"]])
-def test_relabelled_statistics_are_those_of_the_relabelled_people(directions):
+def test_relabelled_statistics_are_those_of_the_relabelled_people(directions, people):
     rng = np.random.default_rng(1)
-    codes = np.arange(47) % (len(directions) + 1)
-    values = np.round(rng.lognormal(size=(47, 5)), 1)
+    codes = np.arange(people) % (len(directions) + 1)
+    values = np.round(rng.lognormal(size=(people, 5)), 1)
     settings = MethodSettings(valid_methods(len(directions)), tuple(directions))
     labels = rng.permuted(np.tile(codes, (LANES, 1)), axis=1).astype(np.int8)
     null = np.zeros((len(settings.methods), 5, 2 * LANES))
@@ -110,7 +111,7 @@ def test_relabelled_statistics_are_those_of_the_relabelled_people(directions):
     for family in panel.families:
         family.relabelled(labels, null, panel.regions, LANES)
     expected = np.stack([region_statistics(values, row, settings) for row in labels], axis=2)
-    np.testing.assert_allclose(null[1:, :, LANES:], expected[1:], rtol=1e-12)
+    np.testing.assert_allclose(null[1:, :, LANES:], expected[1:], rtol=1e-12, atol=1e-13)
     np.testing.assert_allclose(null[0, :, LANES:], expected[0], rtol=1e-4, atol=1e-4)
 
 

@@ -242,10 +242,8 @@ def median_deviation(block: Table, arms: Table, n_sets: int) -> Lanes:
     last = before = _set_out(block, arms, n_arms, way)
     most = highest(steps)
     for done in range(most):
-        before = where(steps > done, last, before)
-        last = where(
-            steps > done, _next_deviation(block, arms, n_arms, way, done + 1 == most), last
-        )
+        following = _next_deviation(block, arms, n_arms, way, done + 1 == most)
+        before, last = where(steps > done, last, before), where(steps > done, following, last)
     return where(half * 2 > total, minimum(before, last), 0.5 * (before + last))
 
 
