@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import njit, types
-from numba.core import event
+from numba.core import cgutils, event
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import cpu_target
@@ -160,6 +160,14 @@ def repeated(builder: Any, number: Any, count: int) -> Any:
     index = ir.IntType(32)
     first = builder.insert_element(ir.VectorType(number.type, count)(None), number, index(0))
     return builder.shuffle_vector(first, first, ir.VectorType(index, count)(None))
+
+
+def prefetch(builder: Any, address: Any, to_write: bool = False) -> None:
+    """Within an `instruction`: start to fetch a cache line. Any address is safe."""
+    whole, address = ir.IntType(32), builder.bitcast(address, cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, whole, whole, whole])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [address, whole(int(to_write)), whole(3), whole(1)])
 
 
 def aligned(shape: tuple[int, ...], dtype: type = np.float64) -> np.ndarray:

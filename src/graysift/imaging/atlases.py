@@ -87,8 +87,9 @@ def load_atlas(source: AtlasSource) -> Atlas:
     if source.image is None:
         raise InputError(f"Atlas `{source.name}` has no `image` that everyone shares.")
     labels = load_labels(source)
-    content = *map(file_digest, files_of(source.image)), repr(labels)
-    atlas = _shared_atlas(source, source.image, content)
+    digests = tuple(map(file_digest, files_of(source.image)))
+    named = None if labels is None else tuple(labels.items())
+    atlas = _shared_atlas(source.name, source.image, named, digests)
     _check_sides(atlas.regions, source.image)
     for flag in read_header(source.image, volumes=None).flags:
         warnings.warn(f"{source.image}: {flag.text}.", stacklevel=2)
@@ -100,9 +101,11 @@ def load_atlas(source: AtlasSource) -> Atlas:
 
 
 @lru_cache(maxsize=6)
-def _shared_atlas(source: AtlasSource, image: Path, _content: object) -> Atlas:
+def _shared_atlas(
+    name: str, image: Path, labels: tuple[tuple[int, Label], ...] | None, _digests: object
+) -> Atlas:
     """Most stages read the atlases, and one process may do several stages."""
-    return _named_atlas(source.name, image, load_labels(source))
+    return _named_atlas(name, image, None if labels is None else dict(labels))
 
 
 def load_own_atlas(name: str, path: Path, labels: dict[int, Label] | None) -> Atlas:

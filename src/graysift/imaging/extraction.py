@@ -22,6 +22,7 @@ from graysift.imaging.tissue import TissueMap, read_tissue
 from graysift.progress import track
 
 GRIDS_KEPT = 6
+_UNMEASURED = np.full(1, np.nan, SCAN)
 
 
 class ScanError(InputError):
@@ -116,8 +117,7 @@ class _Batch:
         self._geometries: dict[object, _Geometry] = {}
 
     def measure(self, scan: Scan) -> Measurements:
-        record = np.full(1, np.nan, SCAN)
-        findings = Findings()
+        record, findings = _UNMEASURED.copy(), Findings()
         if problem := name_problem(scan.gm, self.settings):
             findings.fail("wrong_name", problem)
         try:

@@ -152,7 +152,7 @@ class Measurements:
             regions,
             ids,
             volumes_ml,
-            np.concatenate([batch.scans for batch in batches]),
+            np.concatenate([batch.scans for batch in batches], dtype=SCAN),
             [each for batch in batches for each in batch.findings],
         )
 

@@ -7,13 +7,15 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from graysift.compiling import bare, instruction, kernel, lesser, repeated
+from graysift.compiling import bare, instruction, kernel, lesser, prefetch, repeated
 from graysift.imaging.reading import Voxels
 
 KINDS = tuple(map(np.dtype, (np.uint8, np.int16, np.float32)))
 """Each is compiled for on first use. Maps of any other kind are converted."""
 BLOCK = 8
 """Neighbouring voxels that are weighed at once."""
+AHEAD = 96 * BLOCK
+"""The weights do not fit in the cache beside a map, so they are asked for this much earlier."""
 RUN = 16
 """Terms added in float32 before a sum goes on in float64. That keeps the error near 1e-7."""
 
@@ -87,7 +89,8 @@ def _run(
             if stored.dtype != types.float32:
                 voxels = (builder.sitofp if stored.dtype.signed else builder.uitofp)(voxels, reals)
             voxels = builder.fadd(builder.fmul(voxels, times), plus)
-            shares = block((values[4], weights), builder.mul(each, index(BLOCK)))
+            shares = block((values[4], weights), place := builder.mul(each, index(BLOCK)))
+            prefetch(builder, builder.gep(values[4], [builder.add(place, index(AHEAD))]))
             builder.store(builder.fadd(builder.load(sums), builder.fmul(voxels, shares)), sums)
         found = builder.load(sums)
         for bit in (4, 2, 1):

@@ -12,7 +12,7 @@ from matplotlib.font_manager import findfont
 from matplotlib.transforms import Affine2D
 
 from graysift.report import png
-from graysift.report.lettering import Lettering, lettering
+from graysift.report.lettering import Face, Lettering, face, lettering
 
 A = TypeVar("A", bound=Artist)
 
@@ -61,11 +61,11 @@ class _Renderer(RendererAgg):
 
     def __init__(self, width: int, height: int, dpi: float) -> None:
         super().__init__(width, height, dpi)
-        self._fonts: dict[int, str] = {}
+        self._fonts: dict[int, Face] = {}
 
     def _lettering(self, text: str, prop: Any) -> Lettering | None:
         if (font := self._fonts.get(key := hash(prop))) is None:
-            font = self._fonts[key] = findfont(prop)
+            font = self._fonts[key] = face(findfont(prop))
         return lettering(text, font)
 
     def get_text_width_height_descent(self, s: str, prop: Any, ismath: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -22,15 +23,25 @@ class _Glyph(NamedTuple):
     advance: float
 
 
+@dataclass(frozen=True, eq=False)
+class Face:
+    """A font. Its file would do as a key, but matplotlib's class for those is slow to hash."""
+
+    file: str
+
+
+face = cache(Face)
+
+
 @cache
-def font_file(weight: str = "normal") -> str:
-    return findfont(FontProperties(weight=weight))
+def _usual_face(weight: str) -> Face:
+    return face(findfont(FontProperties(weight=weight)))
 
 
 @lru_cache(maxsize=4096)
 def text_width(text: str, size: float, weight: str = "normal") -> float:
     """In points, without kerning."""
-    font = font_file(weight)
+    font = _usual_face(weight)
     return size * sum(glyph.advance if (glyph := _glyph(c, font)) else 1.2 for c in text)
 
 
@@ -62,8 +73,8 @@ class Lettering(NamedTuple):
     bottom: float
 
 
-@lru_cache(maxsize=4096)
-def lettering(text: str, font: str) -> Lettering | None:
+@lru_cache(maxsize=512)
+def lettering(text: str, font: Face) -> Lettering | None:
     """None if the text needs shaping, or a letter that the font lacks."""
     glyphs = [glyph for character in text if (glyph := _glyph(character, font))]
     if len(glyphs) < len(text) or not _UNSHAPED.fullmatch(text):
@@ -77,12 +88,12 @@ def lettering(text: str, font: str) -> Lettering | None:
 
 
 @cache
-def _glyph(character: str, font: str) -> _Glyph | None:
-    face = get_font(font)
-    face.clear()
-    face.set_size(100, 72)
-    if not face.get_char_index(ord(character)):
+def _glyph(character: str, font: Face) -> _Glyph | None:
+    loaded = get_font(font.file)
+    loaded.clear()
+    loaded.set_size(100, 72)
+    if not loaded.get_char_index(ord(character)):
         return None
-    advance = face.load_char(ord(character), LoadFlags.NO_HINTING).linearHoriAdvance / 65536
-    corners, strokes = face.get_path()
+    advance = loaded.load_char(ord(character), LoadFlags.NO_HINTING).linearHoriAdvance / 65536
+    corners, strokes = loaded.get_path()
     return _Glyph(corners.reshape(-1, 2) / 100, strokes.astype(np.uint8), advance / 100)

@@ -101,15 +101,20 @@ def _environment() -> Environment:
 
 def _picture_address(figure: bytes) -> str:
     """A figure at about half its file's size: as JPEG if it is shaded, or else in 256 colours."""
-    pixels = png.decode(figure)
-    picture, kind = Image.fromarray(pixels), "png"
-    if len(figure) > SHADED * picture.width * picture.height:
-        picture.convert("RGB").save(file := BytesIO(), kind := "jpeg", quality=72, subsampling=0)
-        small = file.getvalue()
-    else:
-        fewer = picture.quantize(method=Image.Quantize.FASTOCTREE)
-        small = png.encode(np.asarray(fewer), palette=bytes(fewer.getpalette() or ()))
-    return _address(small, kind)
+    pixels = np.ascontiguousarray(png.decode(figure))
+    height, width, _ = pixels.shape
+    if len(figure) > SHADED * width * height:
+        picture = Image.frombuffer("RGBX", (width, height), pixels, "raw", "RGBX", 0, 1)
+        picture.save(file := BytesIO(), "jpeg", quality=72, subsampling=0)
+        return _address(file.getvalue(), "jpeg")
+    # Nine pixels in ten are white, and need no search.
+    inked = np.flatnonzero(pixels.view(np.uint32) != 0xFFFFFFFF)
+    ink = Image.fromarray(pixels.reshape(1, -1, 4).take(inked, axis=1))
+    fewer = ink.quantize(255, Image.Quantize.FASTOCTREE)
+    places = np.zeros(height * width, np.uint8)
+    places[inked] = 1 + np.asarray(fewer)[0]
+    palette = bytes([255, 255, 255, *(fewer.getpalette() or ())[: 3 * 255]])
+    return _address(png.encode(places.reshape(height, width), palette=palette))
 
 
 def _address(picture: bytes, kind: str = "png") -> str:

@@ -30,6 +30,7 @@ class DrawPatterns(Order):
             stem = f"patterns/pattern_{number}_{kind}"
             for ending in self.formats:
                 figure.save(job.create(f"figures/{job.name}/{stem}.{ending}"))
+            figure.clear()  # The next can have its memory, long before the collector comes.
             listing["pattern"].append(number)
             listing["file"].append(f"{stem}.png")
         write_tsv(job.create(f"figures/{job.name}/patterns.tsv"), listing)

@@ -15,7 +15,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from graysift.compiling import instruction, repeated
+from graysift.compiling import instruction, prefetch, repeated
 
 LANES = 32
 LINE = 8
@@ -182,12 +182,9 @@ def make_room(_: Any, results: Any, row: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         start = _row_address(context, builder, signature, values, LANES)
-        start = builder.bitcast(start, cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [start.type, *[_INDEX] * 3])
-        prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for byte in range(0, 8 * LANES, 8 * LINE):
-            for_writing, soon, data = map(_INDEX, (1, 2, 1))
-            builder.call(prefetch, [builder.gep(start, [_INDEX(byte)]), for_writing, soon, data])
+        start = builder.bitcast(start, _NUMBERS.element.as_pointer())
+        for lane in range(0, LANES, LINE):
+            prefetch(builder, builder.gep(start, [_INDEX(lane)]), to_write=True)
 
     return types.void(results, row), generate
 
