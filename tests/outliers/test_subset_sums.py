@@ -11,7 +11,7 @@ KINDS = [(np.int16, np.int32, 64), (np.int32, np.int64, 2**16)]
 
 
 @pytest.mark.parametrize(("narrow", "wide", "unit"), KINDS)
-@given(st.integers(1, 230), st.sampled_from([1, 3, 4, 7, 30, 41, 200]), st.integers(0, 99))
+@given(st.integers(1, 230), st.sampled_from([1, 2, 7, 48, 49, 200]), st.integers(0, 99))
 def test_they_are_a_matrix_product(narrow, wide, unit, people, labellings, seed):
     rng, width = np.random.default_rng(seed), 64 // np.dtype(narrow).itemsize
     tables = (rng.normal(size=(2, 3, 9, width)) * unit).astype(narrow)
@@ -20,7 +20,8 @@ def test_they_are_a_matrix_product(narrow, wide, unit, people, labellings, seed)
     chosen = rng.random((2, labellings, people)) < rng.random()
     terms = tables[:, choice[:, None], rows].astype(int)
     expected = logsumexp((start[:, None] + np.einsum("plk,prkh->rlh", chosen, terms)) / unit, -1)
-    found = subset_sums.log_sum_exp(start, tables, choice, rows, subset_sums.picks(chosen), unit)
+    picked = np.array([subset_sums.picks(part) for part in chosen])
+    found = subset_sums.log_sum_exp(start, tables, choice, rows, picked, unit)
     np.testing.assert_allclose(found, expected, atol=2e-5)
     assert (subset_sums.totals(start, tables[0], choice, rows) == start + terms[0].sum(1)).all()
 

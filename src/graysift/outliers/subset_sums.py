@@ -8,6 +8,8 @@ The sums of all 64 subsets of six people are worked out once, and then serve eve
 in the method of Four Russians. So one addition takes in six people and a whole row.
 """
 
+from functools import cache, reduce
+from operator import ior
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +18,10 @@ import numpy as np
 from graysift.compiling import aligned, bare, kernel, lesser, step
 from graysift.outliers import term_rows
 from graysift.outliers.term_rows import (
+    ROW_BYTES,
     add_to,
     copy_sums,
+    four_rows,
     lowest_bit,
     no_terms,
     peak_and_rest,
@@ -33,23 +37,31 @@ _USES = [Path(term_rows.__file__)]
 
 
 def picks(chosen: np.ndarray) -> np.ndarray:
-    """From booleans (… × labellings × people), each labelling's subset of each few people.
+    """From booleans (labellings × people), each labelling's subset of each few people.
 
-    The result is … × sets of people × labellings. A few labellings would not repay the sums of
-    64 subsets, so their sets are smaller.
+    The result is runs of `PEOPLE_AT_ONCE` × labellings × sets. A subset is given as the place of
+    its sum, in bytes, among those of its run.
     """
-    *parts, labellings, people = chosen.shape
-    size, eights = _set_size(labellings), np.packbits(chosen, -1, bitorder="little")
-    packed = np.zeros((*parts, (people + 23) // 24 * 3, labellings), np.uint32)
-    packed[..., : eights.shape[-1], :] = eights.swapaxes(-1, -2)
-    words = packed[..., 0::3, :] | packed[..., 1::3, :] << 8 | packed[..., 2::3, :] << 16
-    sets = words[..., None, :] >> np.arange(0, 24, size, dtype=np.uint32)[:, None]
-    return (sets.astype(np.uint8, order="C") & 2**size - 1).reshape(*parts, -1, labellings)
+    (labellings, people), size = chosen.shape, _set_size(len(chosen))
+    eights = np.zeros((labellings, -(-people // PEOPLE_AT_ONCE), PEOPLE_AT_ONCE // 24, 3), np.uint8)
+    eights.reshape(labellings, -1)[:, : (people + 7) // 8] = np.packbits(chosen, -1, "little")
+    parts = zip(_places(size), eights.transpose(3, 1, 0, 2), strict=True)
+    places = reduce(ior, (of_eight.take(eight, axis=0) for of_eight, eight in parts))
+    places = places.reshape(len(places), labellings, -1)
+    places |= np.arange(places.shape[2], dtype=np.uint16) * (ROW_BYTES << size)
+    return places
+
+
+@cache
+def _places(size: int) -> np.ndarray:
+    """For each eight of 24 people, and each choice among them: its bits in the subset of each set."""
+    bits = np.arange(256)[:, None] << np.array([0, 8, 16])[:, None, None]
+    return ((bits >> np.arange(0, 24, size)) % 2**size * ROW_BYTES).astype(np.uint16)
 
 
 def _set_size(labellings: int) -> int:
-    """The one with the fewest additions a person."""
-    return min((3, 4, 6), key=lambda size: (2**size * (labellings >= 4) + labellings) / size)
+    """A few labellings would not repay the sums of 64 subsets, so their sets are smaller."""
+    return 3 if labellings <= 48 else 6
 
 
 def totals(
@@ -79,7 +91,7 @@ def log_sum_exp(
         picked: Parts × …, from `picks`: whose terms of each part are added.
         unit: What stands for 1, in all regions or in each.
     """
-    labellings, size, width = picked.shape[-1], _set_size(picked.shape[-1]), start.shape[1]
+    labellings, size, width = picked.shape[2], _set_size(picked.shape[2]), start.shape[1]
     peak, rest = np.empty((len(rows), labellings)), np.empty((len(rows), labellings), np.float32)
     subsets = aligned((PEOPLE_AT_ONCE // size << size, width), tables.dtype.type)
     sums, units = aligned((labellings, width), start.dtype.type), np.full(len(rows), unit, int)
@@ -128,11 +140,13 @@ def _add_picked(
             table = bare(tables[part, choice[region]])
             for first in range(0, people, PEOPLE_AT_ONCE):
                 count = lesser(PEOPLE_AT_ONCE, people - first)
-                own, picks = bare(rows[region, first:]), bare(picked[part, first // size])
-                if labellings >= 4:
+                own = bare(rows[region, first:])
+                picks = bare(picked[part, first // PEOPLE_AT_ONCE])
+                if labellings > 1:
                     _sum_subsets(bare(subsets), table, own, count, size)
                     _add_subsets(bare(sums), labellings, bare(subsets), picks, count, size)
-                _add_left_over(bare(sums), labellings, table, own, picks, count, size)
+                else:
+                    _add_people(bare(sums), table, own, picks, count, size)
         unit, peaks, rests = units[region], bare(peak[region]), bare(rest[region])
         for labelling in range(labellings):
             top, rests[labelling] = peak_and_rest(bare(sums), labelling, unit)
@@ -142,7 +156,7 @@ def _add_picked(
 @step
 def _sum_subsets(subsets: Any, table: Any, rows: Any, people: int, size: int) -> None:
     """Fill row 2^size · set + subset, where bit i of the subset is the set's person i."""
-    for each in range((people + size - 1) // size):
+    for each in range(PEOPLE_AT_ONCE // size):
         empty = each << size
         put(subsets, empty, no_terms(table))
         for i in range(lesser(size, people - each * size)):
@@ -155,32 +169,23 @@ def _sum_subsets(subsets: Any, table: Any, rows: Any, people: int, size: int) ->
 def _add_subsets(
     sums: Any, labellings: int, subsets: Any, picked: Any, people: int, size: int
 ) -> None:
-    """Four labellings at a time, so that no addition need wait for the one before it."""
-    sets = (people + size - 1) // size
-    for b in range(0, labellings - 3, 4):
-        one = two = three = four = no_terms(subsets)
-        for each in range(sets):
-            empty, at = each << size, each * labellings + b
-            one = plus(one, row_of(subsets, empty + picked[at]))
-            two = plus(two, row_of(subsets, empty + picked[at + 1]))
-            three = plus(three, row_of(subsets, empty + picked[at + 2]))
-            four = plus(four, row_of(subsets, empty + picked[at + 3]))
-        add_to(sums, b, one)
-        add_to(sums, b + 1, two)
-        add_to(sums, b + 2, three)
-        add_to(sums, b + 3, four)
+    """Four sets at a time. Any past the last person have only the empty subset."""
+    sets, used = PEOPLE_AT_ONCE // size, (people + size - 1) // size
+    for labelling in range(labellings):
+        total = no_terms(subsets)
+        for first in range(0, PEOPLE_AT_ONCE // 3, 4):  # A fixed count, so that it is unrolled.
+            if first < used:
+                total = plus(total, four_rows(subsets, picked, labelling * sets + first))
+        add_to(sums, labelling, total)
 
 
 @step
-def _add_left_over(
-    sums: Any, labellings: int, table: Any, rows: Any, picked: Any, people: int, size: int
-) -> None:
-    """The last one to three labellings go person by person."""
-    for b in range(labellings & -4, labellings):
-        total = no_terms(table)
-        for each in range((people + size - 1) // size):
-            subset = np.intp(picked[each * labellings + b])
-            while subset:
-                total = plus(total, row_of(table, rows[each * size + lowest_bit(subset)]))
-                subset &= subset - 1
-        add_to(sums, b, total)
+def _add_people(sums: Any, table: Any, rows: Any, picked: Any, people: int, size: int) -> None:
+    """A single labelling goes person by person."""
+    total = no_terms(table)
+    for each in range((people + size - 1) // size):
+        subset = picked[each] // ROW_BYTES - (each << size)
+        while subset:
+            total = plus(total, row_of(table, rows[each * size + lowest_bit(subset)]))
+            subset &= subset - 1
+    add_to(sums, 0, total)

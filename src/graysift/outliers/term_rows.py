@@ -15,7 +15,8 @@ from numba.extending import models, register_model
 
 from graysift.compiling import instruction, repeated
 
-ROW_BITS = 512
+ROW_BYTES = 64
+ROW_BITS = 8 * ROW_BYTES
 _INDEX = ir.IntType(32)
 
 
@@ -61,6 +62,25 @@ def no_terms(_: Any, table: Any) -> Any:
 def row_of(_: Any, table: Any, place: Any) -> Any:
     kind = _RowType(table.dtype.bitwidth)
     return kind(table, types.intp), _code(partial(_load, vector=kind.vector))
+
+
+@instruction
+def four_rows(_: Any, table: Any, places: Any, first: Any) -> Any:
+    """The sum of those that start at the bytes `places[first : first + 4]`.
+
+    Loads are what takes the time, so the four uint16 are fetched in one.
+    """
+    kind, word = _RowType(table.dtype.bitwidth), ir.IntType(64)
+
+    def emit(builder: Any, table: Any, places: Any, first: Any) -> Any:
+        four, rows = _load(builder, builder.gep(places, [first]), word(0), word), []
+        for shift in range(0, 64, 16):
+            place = builder.and_(builder.lshr(four, word(shift)), word(0xFFFF))
+            start = _address(builder, table, place, ir.IntType(8))
+            rows.append(_load(builder, start, word(0), kind.vector))
+        return builder.add(builder.add(*rows[:2]), builder.add(*rows[2:]))
+
+    return kind(table, places, types.intp), _code(emit)
 
 
 @instruction

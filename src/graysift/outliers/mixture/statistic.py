@@ -17,7 +17,7 @@ Signs = tuple[int, ...]
 """For each group, the reference first: 1 if it is raised, −1 if lowered, 0 if unaffected."""
 
 SIDES = {"up": (1,), "down": (-1,), "both": (1, -1)}
-_NOBODY = np.empty((0, 0, 1), np.uint8)
+_NOBODY = np.empty((0, 0, 1, 0), np.uint16)
 
 
 class Mixture:
