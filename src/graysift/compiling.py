@@ -19,10 +19,12 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
+from llvmlite.binding import Linkage
 from numba import njit, types
-from numba.core import cgutils, event
+from numba.core import cgutils, event, typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.compiler_machinery import PassManager
 from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 from numba.extending import intrinsic, register_jitable
@@ -30,6 +32,12 @@ from numba.extending import intrinsic, register_jitable
 
 class _OptimisedOnce(JITCodeLibrary):
     """numba's earlier rounds of optimising are for counted references, and a kernel has none."""
+
+    def add_linking_library(self, library: Any) -> None:
+        super().add_linking_library(library)
+        if isinstance(library, _LinkOnly):
+            self._linking_libraries += library._linking_libraries
+        self._linking_libraries = list(dict.fromkeys(self._linking_libraries[::-1]))[::-1]
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
@@ -45,11 +53,26 @@ class _LinkOnly(_OptimisedOnce):
 
     codegen = SimpleNamespace(set_env=lambda name, env: None)  # There is no code to point it at.
 
-    def _optimize_final_module(self) -> None:
-        pass
+    def finalize(self) -> None:
+        """The steps that it calls are left for the kernel to link, once each."""
+        for function in self._final_module.functions:
+            if not function.is_declaration and function.linkage == Linkage.external:
+                function.linkage = Linkage.linkonce_odr
+        self._shared_module, self._finalized = self._final_module, True
 
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
+
+_PASSES = (
+    untyped_passes.TranslateByteCode,
+    untyped_passes.FixupArgs,
+    untyped_passes.IRProcessing,
+    untyped_passes.ReconstructSSA,
+    typed_passes.NopythonTypeInference,
+    typed_passes.PreLowerStripPhis,
+    typed_passes.AnnotateTypes,
+    typed_passes.NativeLowering,
+    typed_passes.NoPythonBackend,
+)
+"""Those that plain loops need. Above all, no variable is deleted, since none holds a reference."""
 
 
 def _compiler(kind: type[JITCodeLibrary]) -> type[Compiler]:
@@ -58,6 +81,13 @@ def _compiler(kind: type[JITCodeLibrary]) -> type[Compiler]:
             library = kind(target.codegen(), kind.__name__)
             library.enable_object_caching()
             super().__init__(typing, target, library, *rest)
+
+        def define_pipelines(self) -> list[PassManager]:
+            pipeline = PassManager(kind.__name__)
+            for each in _PASSES:
+                pipeline.add_pass(each)
+            pipeline.finalize()
+            return [pipeline]
 
     return IntoLibrary
 

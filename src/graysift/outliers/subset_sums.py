@@ -54,7 +54,7 @@ def picks(chosen: np.ndarray) -> np.ndarray:
 
 @cache
 def _places(size: int) -> np.ndarray:
-    """For each eight of 24 people, and each choice among them: its bits in the subset of each set."""
+    """For each eight of 24 people, and each choice among them: its bits in each set's subset."""
     bits = np.arange(256)[:, None] << np.array([0, 8, 16])[:, None, None]
     return ((bits >> np.arange(0, 24, size)) % 2**size * ROW_BYTES).astype(np.uint16)
 
