@@ -160,11 +160,31 @@ def bare(typing: Any, value: Any) -> Any:
                 fields = [convert(k, builder.extract_value(value, i)) for i, k in enumerate(kind)]
                 return context.make_tuple(builder, kind_of(kind), fields)
             is_array = isinstance(kind, types.Array)
-            return context.make_array(kind)(context, builder, value).data if is_array else value
+            return (
+                context.data_model_manager[kind].get(builder, value, "data") if is_array else value
+            )
 
         return convert(signature.args[0], values[0])
 
     return kind_of(value)(value), generate
+
+
+@instruction
+def bare_at(_: Any, array: Any, index: Any) -> Any:
+    """`bare(array[index])`, in a tenth of the code. No part of `index` may be negative."""
+    assert array.layout == "C"
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        field, several = context.data_model_manager[array].get, isinstance(index, types.BaseTuple)
+        places = cgutils.unpack_tuple(builder, values[1]) if several else values[1:]
+        start, strides = field(builder, values[0], "data"), field(builder, values[0], "strides")
+        for axis, kind in enumerate(index if several else [index]):
+            place = context.cast(builder, places[axis], kind, types.intp)
+            offset = builder.mul(place, builder.extract_value(strides, axis))
+            start = builder.gep(start, [offset], source_etype=ir.IntType(8))
+        return builder.bitcast(start, context.get_value_type(signature.return_type))
+
+    return types.CPointer(array.dtype)(array, index), generate
 
 
 def _picking(symbol: str) -> Any:

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from graysift.compiling import aligned, bare, kernel, lesser, step
+from graysift.compiling import aligned, bare, bare_at, kernel, lesser, step
 from graysift.outliers import term_rows
 from graysift.outliers.term_rows import (
     ROW_BYTES,
@@ -106,7 +106,7 @@ def _add_everyone(
 ) -> None:
     regions, people = rows.shape
     for region in range(regions):
-        table, own = bare(tables[choice[region]]), bare(rows[region])
+        table, own = bare_at(tables, bare(choice)[region]), bare_at(rows, region)
         for first in range(0, people, PEOPLE_AT_ONCE):
             end = lesser(first + PEOPLE_AT_ONCE, people)
             even = odd = no_terms(table)
@@ -137,17 +137,17 @@ def _add_picked(
         for labelling in range(labellings):
             copy_sums(bare(sums), labelling, bare(start), region)
         for part in range(len(picked)):
-            table = bare(tables[part, choice[region]])
+            table = bare_at(tables, (part, bare(choice)[region]))
             for first in range(0, people, PEOPLE_AT_ONCE):
                 count = lesser(PEOPLE_AT_ONCE, people - first)
-                own = bare(rows[region, first:])
-                picks = bare(picked[part, first // PEOPLE_AT_ONCE])
+                own = bare_at(rows, (region, first))
+                picks = bare_at(picked, (part, first // PEOPLE_AT_ONCE))
                 if labellings > 1:
                     _sum_subsets(bare(subsets), table, own, count, size)
                     _add_subsets(bare(sums), labellings, bare(subsets), picks, count, size)
                 else:
                     _add_people(bare(sums), table, own, picks, count, size)
-        unit, peaks, rests = units[region], bare(peak[region]), bare(rest[region])
+        unit, peaks, rests = bare(units)[region], bare_at(peak, region), bare_at(rest, region)
         for labelling in range(labellings):
             top, rests[labelling] = peak_and_rest(bare(sums), labelling, unit)
             peaks[labelling] = top * (1 / unit)

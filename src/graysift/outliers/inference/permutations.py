@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from graysift.compiling import bare, kernel
+from graysift.compiling import bare, bare_at, kernel
 from graysift.outliers.published.lanes import LANES
 from graysift.outliers.statistics import Panel, slices
 
@@ -95,7 +95,7 @@ class Permutations:
 def _shuffle(orders: np.ndarray, stratum_ends: np.ndarray, seeds: np.ndarray) -> None:
     """Shuffle each row within strata: Fisher-Yates, with a SplitMix64 stream for each row."""
     for b in range(len(orders)):
-        order, state, start = orders[b], seeds[b], 0
+        order, state, start = bare_at(orders, b), bare(seeds)[b], 0
         for end in stratum_ends:
             for i in range(start + 1, end):
                 state += np.uint64(0x9E3779B97F4A7C15)
@@ -103,7 +103,7 @@ def _shuffle(orders: np.ndarray, stratum_ends: np.ndarray, seeds: np.ndarray) ->
                 bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
                 # The top 44 bits, scaled to start…i; a stratum's size fits in the other 20.
                 offset = ((bits >> np.uint64(20)) * np.uint64(i - start + 1)) >> np.uint64(44)
-                here, there = np.uint64(i), np.uint64(start) + offset
+                here, there = i, start + np.intp(offset)
                 order[here], order[there] = order[there], order[here]
             start = end
 
@@ -121,7 +121,7 @@ def _give_out(
     """Whoever takes no part is given one too, in a spare column: a branch would be a coin toss."""
     column_of, codes, spare = bare(columns), bare(sorted_codes), labels.shape[1] - 1
     for b in range(len(orders)):
-        order, own, given = bare(orders[b]), bare(labels[b]), 0
+        order, own, given = bare_at(orders, b), bare_at(labels, b), 0
         for place in range(orders.shape[1]):
             column = column_of[order[place]]
             own[column] = codes[given]

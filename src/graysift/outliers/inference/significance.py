@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graysift.compiling import bare, greater, kernel, lesser, step
+from graysift.compiling import bare, bare_at, greater, kernel, lesser, step
 
 TIE = 1e-9
 """Statistics that differ by less than this share (of 1, if they are smaller) are equal."""
@@ -248,7 +248,9 @@ def _reaching(ascending: np.ndarray, statistics: np.ndarray) -> np.ndarray:
 def _count_reaching(ascending: np.ndarray, leasts: np.ndarray, counts: np.ndarray) -> None:
     size, searches = ascending.shape[1], leasts.shape[1]
     for row in range(len(leasts)):
-        _count_from(bare(ascending[row]), size, bare(leasts[row]), bare(counts[row]), searches)
+        _count_from(
+            bare_at(ascending, row), size, bare_at(leasts, row), bare_at(counts, row), searches
+        )
 
 
 @kernel(fastmath={"reassoc"})
@@ -261,7 +263,11 @@ def _summarise(
     """
     labellings = raised.shape[1]
     for region in range(len(null)):
-        statistics, out, floor = bare(null[region]), bare(raised[region]), floors[region]
+        statistics, out, floor = (
+            bare_at(null, region),
+            bare_at(raised, region),
+            bare(floors)[region],
+        )
         observed, finite, total, squares = statistics[labellings - 1], 0.0, 0.0, 0.0
         for b in range(labellings):
             statistic = statistics[b]
@@ -270,24 +276,26 @@ def _summarise(
             total += distance
             squares += distance * distance
             out[b] = greater(statistic, floor)
-        sd = np.sqrt(squares / finite - (total / finite) ** 2)
-        means[region] = observed + total / finite
-        sds[region] = sd if observed - sd < _tied_with(observed) else 1.0
+        shift = total / finite
+        sd = np.sqrt(squares / finite - shift * shift)
+        bare(means)[region] = observed + shift
+        bare(sds)[region] = sd if observed - sd < _tied_with(observed) else 1.0
 
 
 @kernel
 def _unite(union: _Union, earlier: np.ndarray, regions: _Regions, rows: np.ndarray) -> int:
     """Join the `earlier` spans with those of `rows`, highest first. Returns how many there are."""
     into, size, kept, taken = bare(union), union.labellings, 0, 0
+    each, order, spans = bare(regions), bare(rows), bare(earlier)
     for place in range(len(rows) + 1):
-        own_key = regions.keys[rows[place]] if place < len(rows) else -np.inf
-        while taken < len(earlier) and earlier[taken, 0] > own_key + TIE:
-            kept = _join(into, kept, earlier[taken, 0], earlier[taken, 1], int(earlier[taken, 2]))
-            taken += 1
+        own_key = each.keys[order[place]] if place < len(rows) else -np.inf
+        while taken < len(earlier) and spans[3 * taken] > own_key + TIE:
+            high, low, whose = spans[3 * taken], spans[3 * taken + 1], spans[3 * taken + 2]
+            kept, taken = _join(into, kept, high, low, np.intp(whose)), taken + 1
         if place == len(rows):
             break
-        row = rows[place]
-        statistics, ascending = bare(regions.statistics[row]), bare(regions.ascending[row])
+        row = order[place]
+        statistics, ascending = bare_at(regions.statistics, row), bare_at(regions.ascending, row)
         own_bar, found = _bar(own_key, size), 0
         # In passes, so that no branch on a statistic stalls the searches.
         for labelling in range(size - 1):  # The observed one always counts, and needs no span.
@@ -297,16 +305,16 @@ def _unite(union: _Union, earlier: np.ndarray, regions: _Regions, rows: np.ndarr
         for i in range(found):
             into.leasts[i] = _tied_with(statistics[into.near[i]])
         _count_from(ascending, size, into.leasts, into.reaching, found)
-        mean, sd = regions.mean[row], regions.sd[row]
+        mean, sd = each.mean[row], each.sd[row]
         for i in range(found):
             low = _key(into.reaching[i], (statistics[into.near[i]] - mean) / sd) - TIE
             if low <= own_key:
-                kept = _join(into, kept, own_key + TIE, low, into.near[i])
+                kept = _join(into, kept, own_key + TIE, low, np.intp(into.near[i]))
     return kept
 
 
 @step
-def _join(union: _Union, kept: int, high: float, low: float, labelling: int) -> int:
+def _join(union: _Union, kept: int, high: float, low: float, labelling: np.intp) -> int:
     """Add a span that starts no higher than those before it, or lengthen one that it overlaps."""
     spans, last = union.spans, union.last[labelling]
     if last >= 0 and high >= spans[3 * last + 1]:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from graysift.compiling import greater, kernel, lesser
+from graysift.compiling import bare_at, greater, kernel, lesser
 
 Z_LIMIT = 6
 STEPS_PER_SD = 64
@@ -28,7 +28,7 @@ def table_rows(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _standardise(values: np.ndarray, rows: np.ndarray, constant: np.ndarray) -> None:
     regions, people = values.shape
     for region in range(regions):
-        x, out = values[region], rows[region]
+        x, out = bare_at(values, region), bare_at(rows, region)
         low, high = -1e300, 1e300
         for _ in range(8):
             first, total, squares = lesser(greater(x[0], low), high), 0.0, 0.0

@@ -190,8 +190,8 @@ def _best_split(
     sound = left > SOUND * squares
     if not everywhere(sound):
         own_mean, own = top_moments(y, count)
-        own += top_moments(flipped(y), y.size - count)[1]
-        mean_top, left = where(sound, mean_top, own_mean), where(sound, left, own)
+        _, rest = top_moments(flipped(y), y.size - count)
+        mean_top, left = where(sound, mean_top, own_mean), where(sound, left, own + rest)
     return count, mean_top, left
 
 
@@ -275,7 +275,8 @@ def _beats(term: Lanes, best: Lanes) -> Lanes:
 @step
 def offer(work: Workspace, row: int, sign: int, is_first: bool, found: Term) -> None:
     """Keep a term and its count of outliers, unless the group's first side did as well."""
-    term, count = found[0], sign * found[1]
+    term, count = found
+    count = sign * count
     if not is_first:
         better = _beats(term, load(work.terms, row))
         term = where(better, term, load(work.terms, row))
@@ -312,7 +313,7 @@ def side_of(
     """Group g on one side, and SS(top k) + SS(rest) of its split."""
     x, y = group_of(work.block, plan, 0, sign), group_of(work.block, plan, g, sign)
     sets, of_x, of_y = work.sets, _set_row(0, WHOLE), _set_row(g, WHOLE)
-    means = sign * load(sets, of_x + MEAN), sign * load(sets, of_y + MEAN)
+    mean_x, mean_y = sign * load(sets, of_x + MEAN), sign * load(sets, of_y + MEAN)
     squares = load(sets, of_x + SQUARES) + load(sets, of_y + SQUARES)
     beyond = count_above(y, fence(x, plan.fence) + pooled.grain)
     if plan.needs.outliers:
@@ -320,6 +321,9 @@ def side_of(
         _note(sets, _set_row(g, sign), beyond, sign * mean, own)
     k = mean_top = left = every(0)
     if plan.needs.split:
-        k, mean_top, left = _best_split(y, means[1], load(sets, of_y + SQUARES), pooled, plan)
-    robust = quantile(x, 0.5), beyond, scale
-    return Side(plan, work, pooled, x, y, *means, squares, *robust, k, mean_top), left
+        k, mean_top, left = _best_split(y, mean_y, load(sets, of_y + SQUARES), pooled, plan)
+    median_x = quantile(x, 0.5)
+    side = Side(
+        plan, work, pooled, x, y, mean_x, mean_y, squares, median_x, beyond, scale, k, mean_top
+    )
+    return side, left

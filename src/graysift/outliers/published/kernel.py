@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.core import cgutils
 
-from graysift.compiling import bare, instruction, kernel, lesser, step
+from graysift.compiling import bare, bare_at, instruction, kernel, lesser, step
 from graysift.outliers import catalogue
 from graysift.outliers.published.blocks import (
     MAD_TO_SD,
@@ -153,17 +153,17 @@ def evaluate(plan: BlockPlan, work: Workspace, regions: Regions, again: Relabell
 def _relabelled(
     plan: BlockPlan, work: Workspace, again: Relabellings, region: int, first: int, end: int
 ) -> None:
-    own = bare(again.pools[region])
+    own = bare_at(again.pools, region)
     median, scale, up, down = every(own[0]), every(own[1]), every(own[2]), every(own[3])
     grain, middle, total, squares = every(own[4]), every(own[5]), every(own[6]), every(own[7])
     pooled = Pooled(median, scale, up, down, grain, middle, total, squares)
-    values, people = bare(again.ascending[region]), bare(again.people[region])
+    values, people = bare_at(again.ascending, region), bare_at(again.people, region)
     _, regions, blocks, _ = again.statistics.shape
-    out, own_row = bare(again.statistics), again.places[region] * blocks + again.first_block
+    out, own_row = bare(again.statistics), bare(again.places)[region] * blocks + again.first_block
     for block in range(first, end):
         for row in range(len(again.statistics)):
             make_room(out, row * regions * blocks + own_row + block)
-        _deal(plan, work, values, people, bare(again.labels[block]))
+        _deal(plan, work, values, people, bare_at(again.labels, block))
         _statistics(plan, work, pooled)
         for f in range(N_FORMULAS):
             if plan.rows[f] >= 0:

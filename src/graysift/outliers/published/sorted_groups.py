@@ -78,8 +78,9 @@ def largest(y: Group, k: int) -> Lanes:
 def quantile(y: Group, share: float) -> Lanes:
     """The linear quantile (type 7 in R)."""
     depth = (1 - share) * (y.size - 1)
-    above = largest(y, int(depth))
-    return above + (depth - int(depth)) * (largest(y, lesser(int(depth) + 1, y.size - 1)) - above)
+    k = int(depth)
+    above = largest(y, k)
+    return above + (depth - k) * (largest(y, lesser(k + 1, y.size - 1)) - above)
 
 
 @step
