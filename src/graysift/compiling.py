@@ -114,8 +114,21 @@ def kernel(
     compiled = njit(
         cache=True, nogil=True, pipeline_class=_compiler(_OptimisedOnce), **_OPTIONS, **options
     )(function)
-    compiled.compile = _in_turn(compiled.stats.cache_path)(compiled.compile)
+    compiled.compile = _in_turn(compiled.stats.cache_path)(_on_a_deep_stack(compiled.compile))
     return compiled
+
+
+def _on_a_deep_stack(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """CPython keeps frames in pieces of 16 KB, and returns one to the system whenever it empties.
+
+    Compiling crosses their edges some 70,000 times. One vast frame gets a piece with room to spare.
+    """
+
+    def call(argument: Any) -> Any:
+        return function(argument)
+
+    call.__code__ = call.__code__.replace(co_stacksize=2**15)
+    return call
 
 
 @contextmanager

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
 from numbers import Integral
 from typing import Any
 
@@ -17,6 +19,20 @@ class _ThisThread(Executor):
 
     def map(self, fn: Callable[..., Any], *iterables: Any, **_: Any) -> Iterator[Any]:
         return map(fn, *iterables)
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """BLAS rounds differently on different numbers of threads, and its idle ones spin."""
+    return _libraries().limit(limits=1)
+
+
+@cache
+def _libraries() -> Any:
+    """The search for them is slow, and finds only those that are loaded."""
+    import scipy.linalg  # noqa: F401
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def thread_pool(threads: int | None) -> Executor:

@@ -19,8 +19,8 @@ def nifti(gm, sform=FSL_AFFINE, qform=FSL_AFFINE):
     return image
 
 
-def big_endian(gm):
-    return nib.Nifti1Image(gm, FSL_AFFINE, nib.Nifti1Header(endianness=">"))
+def big_endian(gm, kind=nib.Nifti1Image, dtype=np.float32):
+    return kind(gm, FSL_AFFINE, kind.header_class(endianness=">"), dtype=dtype)
 
 
 def in_metres(gm):
@@ -82,6 +82,9 @@ FORMS = {
     "metres.nii": in_metres,
     "extension.nii.gz": with_extension,
     "int16.nii": lambda gm: nib.Nifti1Image(gm, FSL_AFFINE, dtype=np.int16),
+    "big_int16.nii": lambda gm: big_endian(gm, dtype=np.int16),
+    "nifti2_int16.nii": lambda gm: nib.Nifti2Image(gm, FSL_AFFINE, dtype=np.int16),
+    "big_nifti2_int16.nii": lambda gm: big_endian(gm, nib.Nifti2Image, np.int16),
     "uint8.nii": lambda gm: nib.Nifti1Image(gm, FSL_AFFINE, dtype=np.uint8),
 }
 FAULTS = {
@@ -93,6 +96,7 @@ FAULTS = {
     "damaged.nii.gz": (damaged, "corrupt"),
     "too_long.nii.gz": (lambda gm: in_members(gm) + gzip.compress(bytes(9999)), "more data"),
     "bad_type.nii": (lambda gm: edited(gm, datatype=77), "header is corrupt"),
+    "two_orders.nii": (lambda gm: edited(gm, sizeof_hdr=0x5C010000), "header is corrupt"),
     "bad_shape.nii": (lambda gm: edited(gm, dim=[3, -91, 9, 9, 1, 1, 1, 1]), "header is corrupt"),
     "unoriented.nii": (lambda gm: nifti(gm, None, None), "no orientation"),
     "analyze.hdr": (lambda gm: nib.AnalyzeImage(gm, FSL_AFFINE), "no orientation"),
@@ -115,10 +119,10 @@ def test_every_form_gives_the_same_volumes_and_is_known_for_a_copy(gm, tmp_path)
     assert measured.problems == measured.flags == [""] * len(FORMS)
     sizes_ml = np.array([region.size_ml for region in measured.region_details])
     for name, volumes in zip(measured.ids, measured.volumes_ml, strict=True):
-        half_step = gm.max() / {"int16": 2**16, "uint8": 2**9}.get(name, np.inf)
+        half_step = gm.max() / {"int16": 2**16, "uint8": 2**9}.get(name.split("_")[-1], np.inf)
         allowed = 1e-5 * measured.volumes_ml[0] + half_step * sizes_ml
         assert (np.abs(volumes - measured.volumes_ml[0]) <= allowed).all(), name
-    assert measured.scans["gm_ml"][:-2] == pytest.approx(gm.sum(dtype=float) * 0.008, rel=1e-5)
+    assert measured.scans["gm_ml"][:-5] == pytest.approx(gm.sum(dtype=float) * 0.008, rel=1e-5)
     assert review_scans(measured, None)["problems"].str.contains("the same data as").all()
 
 

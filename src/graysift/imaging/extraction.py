@@ -73,14 +73,19 @@ class _Geometry:
         return self._placements[atlas]
 
     @cached_property
-    def _template_voxels(self) -> np.ndarray:
-        return self.grid.voxel_at(load_template().mm)
+    def _template_voxels(self) -> tuple[np.ndarray, np.ndarray]:
+        """The voxel at each point, and the points that have none."""
+        voxels = self.grid.voxel_at(load_template().mm)
+        return voxels, np.flatnonzero(voxels < 0)
 
     def sample(self, voxels: Voxels) -> np.ndarray:
         """The map at the template's points; NaN beyond the field of view."""
         if self.deformation:
             return self.deformation.sample(voxels.at())
-        return np.where(self._template_voxels >= 0, voxels.at(self._template_voxels), np.nan)
+        places, unseen = self._template_voxels
+        values = voxels.at(places)
+        values[unseen] = np.nan
+        return values
 
     def native_fingerprint(self, values: np.ndarray) -> np.ndarray:
         """The map at fixed points about the middle of the field of view."""

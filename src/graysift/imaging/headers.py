@@ -1,8 +1,10 @@
 """What a NIfTI or MGH header says: where the voxels lie, and how they are stored."""
 
 import math
+import struct
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 from nibabel.freesurfer.mghformat import MGHHeader
@@ -109,10 +111,13 @@ _NO_ORIENTATION = (
 
 
 def _nifti_header(version: type[Nifti1Header], block: bytes) -> Header:
-    nifti = version(block, check=False)
-    slope, intercept = float(nifti["scl_slope"]), float(nifti["scl_inter"])
-    nifti["scl_slope"] = nifti["scl_inter"] = 0
-    header = _unscaled_header(version, nifti.binaryblock)
+    # The two lie side by side. To have nibabel read every header would cost a tenth of a small map.
+    fields: Any = version.template_dtype.fields
+    kind, first = fields["scl_slope"]
+    pair = ("<" if block[0] else ">") + 2 * kind.char
+    slope, intercept = struct.unpack_from(pair, block, first)
+    end = first + 2 * kind.itemsize
+    header = _unscaled_header(version, block[:first] + bytes(end - first) + block[end:])
     if slope == 0 or not math.isfinite(slope):
         return header
     if math.isinf(intercept):
@@ -124,6 +129,8 @@ def _nifti_header(version: type[Nifti1Header], block: bytes) -> Header:
 @lru_cache(maxsize=8)  # but for their scale factors, a cohort's headers are mostly identical
 def _unscaled_header(version: type[Nifti1Header], block: bytes) -> Header:
     nifti = version(block, check=False)
+    if nifti["sizeof_hdr"] != len(block):  # Its fields disagree on the order of bytes.
+        raise HeaderDataError
     magic = nifti["magic"].item()
     if magic not in (nifti.single_magic, nifti.pair_magic):
         raise ContentError(_NO_ORIENTATION, "no_orientation")  # Analyze 7.5

@@ -23,6 +23,10 @@ class Template:
         return np.flatnonzero(self.gm > 0.7)
 
     @cached_property
+    def _centred(self) -> np.ndarray:
+        return _centred(self.gm)
+
+    @cached_property
     def fingerprint_points(self) -> np.ndarray:
         """Which of the points tell one person's map from another's."""
         return np.linspace(0, len(self.gm) - 1, FINGERPRINT_POINTS).astype(np.intp)
@@ -32,15 +36,22 @@ class Template:
         seen = np.isfinite(sample)
         if (count := np.count_nonzero(seen)) < LEAST_SEEN * len(seen):
             return 0.0
-        x, y = (sample[seen], self.gm[seen]) if count < len(seen) else (sample, self.gm)
-        x, y = x - x.sum(dtype=float) / count, y - y.sum() / count
-        scale = math.sqrt((x @ x) * (y @ y))
-        return float(x @ y / scale) if scale > 1e-9 else 0.0
+        whole = count == len(seen)
+        x, y = (sample, self._centred) if whole else (sample[seen], _centred(self.gm[seen]))
+        x = x - x.sum(dtype=float) / count
+        spread = math.sqrt(x @ x)
+        return float(x @ y / spread) if spread > 1e-9 else 0.0
 
     def where_gray(self, sample: np.ndarray) -> np.ndarray:
         """A map's values at the points in view that are surely gray matter."""
         gray = sample[self._surely_gray]
         return gray[np.isfinite(gray)]
+
+
+def _centred(gm: np.ndarray) -> np.ndarray:
+    """About their mean, and at a length of 1."""
+    centred = gm - gm.mean()
+    return centred / np.linalg.norm(centred)
 
 
 @cache

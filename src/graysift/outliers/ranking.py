@@ -7,7 +7,6 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from graysift.outliers import tables
 from graysift.outliers.comparison import Comparison, join, marked, posterior_chances, prepare
@@ -20,6 +19,7 @@ from graysift.outliers.inference.stability import Membership, Stability
 from graysift.outliers.outlier_lists import outlier_tables
 from graysift.outliers.settings import RankSettings
 from graysift.report.shown_ranking import ShownRanking
+from graysift.threads import one_blas_thread
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -210,7 +210,7 @@ def choose(
 def rank_chosen(chosen: Chosen, settings: RankSettings, threads: int | None) -> Ranking:
     """The second half."""
     (comparison, doubtful, membership), headline = chosen, settings.headline
-    with threadpool_limits(1):  # An idle thread of BLAS spins, and costs more than it saves.
+    with one_blas_thread():
         evidence = weigh_evidence(comparison, settings, threads)
         unflagged, notes = without_flagged(comparison, evidence, doubtful, threads)
         corrected = tables.corrected_p(comparison, evidence, headline)

@@ -7,7 +7,6 @@ from concurrent.futures import Executor
 import numpy as np
 import pandas as pd
 from scipy import interpolate, special, stats
-from threadpoolctl import threadpool_limits
 
 from graysift.errors import InputError, suggestion
 from graysift.outliers.adjustment.covariates import adjust
@@ -19,7 +18,7 @@ from graysift.outliers.ranking import weigh_evidence
 from graysift.outliers.settings import RankSettings
 from graysift.progress import track
 from graysift.simulation.planning_settings import PlanSettings
-from graysift.threads import thread_pool
+from graysift.threads import one_blas_thread, thread_pool
 
 METHODS = ("t", "mixture", "pattern")
 FEWEST_PEOPLE = 20
@@ -93,7 +92,7 @@ def plan_study(
     usable = _usable(joined, settings)
     planted = usable.columns.get_indexer(pd.Index(settings.regions).unique())
     rows = []
-    with threadpool_limits(1), thread_pool(threads) as pool:
+    with one_blas_thread(), thread_pool(threads) as pool:
         population = Population(usable.to_numpy(), np.random.default_rng(settings.seed))
         for size in sorted(set(settings.sizes)):
             found = np.zeros(len(METHODS), dtype=int)

@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import ThreadpoolController
 
 from graysift.errors import InputError
+from graysift.threads import one_blas_thread
 from graysift.trajectories import choice, notes, tables
 from graysift.trajectories.cohort import Cohort
 from graysift.trajectories.columns import Columns
@@ -23,8 +23,6 @@ from graysift.trajectories.visits import Visits, read_visits
 Waves = str | Sequence[str | None]
 Degree = int | Sequence[int]
 Ends = Sequence[float | None] | None
-
-_LIBRARIES = ThreadpoolController()  # found once, as the search for them is slow
 
 
 def fit_trajectories(
@@ -112,8 +110,7 @@ def fit_trajectories(
         starts=starts,
         seed=seed,
     )
-    # BLAS rounds differently on different numbers of threads.
-    with _LIBRARIES.limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         usable = read_visits(Columns(visits, as_given), subject, time, settings)
         estimates = _estimate(usable, settings, threads or os.cpu_count() or 1)
         return _summarise(estimates, usable, settings)

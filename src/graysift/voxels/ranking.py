@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from nibabel.nifti1 import Nifti1Image
-from threadpoolctl import threadpool_limits
 
 from graysift.compiling import announcing_compilation
 from graysift.display import Summarised, Summary
@@ -22,7 +21,7 @@ from graysift.outliers.comparison import AsGiven, Comparison
 from graysift.outliers.inference.permutations import Permutations
 from graysift.outliers.inference.retest import unflagged
 from graysift.outliers.settings import Contrast
-from graysift.threads import thread_pool
+from graysift.threads import one_blas_thread, thread_pool
 from graysift.voxels.clusters import cluster_numbers, describe_clusters, find_clusters
 from graysift.voxels.cohort import Mask, VoxelCohort, choose_mask, read_cohort
 from graysift.voxels.enhancement import Lattice
@@ -192,7 +191,7 @@ def rank_voxels(
     icv_ml, icv_method = head_size(icv, icv_method, reading, paths.index)
     space = Space.commonest(list(people.grids), settings.smoothing)
     notes = people.notes(settings.smoothing)
-    with announcing_compilation(), threadpool_limits(1), thread_pool(threads) as pool:
+    with announcing_compilation(), one_blas_thread(), thread_pool(threads) as pool:
         wanted = choose_mask(paths, space, reading, mask)
         if check:
             _, scans = check_maps(paths.to_dict(), atlases, reading, icv_ml, duplicates)

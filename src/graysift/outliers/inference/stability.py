@@ -9,7 +9,6 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from graysift.outliers.adjustment.covariates import adjuster
 from graysift.outliers.comparison import Comparison
@@ -19,7 +18,7 @@ from graysift.outliers.methods import ALPHA, TOP, top_is_telling
 from graysift.outliers.mixture import model
 from graysift.outliers.statistics import CELLS_AT_ONCE, panels, slices
 from graysift.progress import track
-from graysift.threads import thread_pool
+from graysift.threads import one_blas_thread, thread_pool
 
 FAR_WEAKER = 10
 """One person carries a result only if, without them, p is above 0.05 and this many times larger."""
@@ -147,7 +146,7 @@ class Stability:
     ) -> np.ndarray:
         """Draws × regions, on the scale of the main run's permutations."""
         seeds = np.random.SeedSequence(self._permutations.seed, spawn_key=[stream]).spawn(draws)
-        with threadpool_limits(1), thread_pool(self._threads) as pool:
+        with one_blas_thread(), thread_pool(self._threads) as pool:
             drawn = pool.map(draw, map(np.random.default_rng, seeds))
             return np.array(list(track(drawn, "Judging stability", draws))) + self._level
 

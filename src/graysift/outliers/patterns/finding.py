@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from graysift.errors import InputError
 from graysift.outliers.adjustment.covariates import adjuster
@@ -20,7 +19,7 @@ from graysift.outliers.patterns.result import Patterns
 from graysift.outliers.patterns.search import ALIKE, Search, why_not
 from graysift.outliers.patterns.traits import NAMED, QUALITY, SITE, compare_traits
 from graysift.outliers.settings import Contrast
-from graysift.threads import thread_pool
+from graysift.threads import one_blas_thread, thread_pool
 
 
 class UnsearchableError(InputError):
@@ -96,7 +95,7 @@ def find_patterns(
     if doubtful.any():
         columns[QUALITY] = pd.concat([doubtful, columns.get(QUALITY)], axis=1)
 
-    with threadpool_limits(1), thread_pool(threads) as pool:
+    with one_blas_thread(), thread_pool(threads) as pool:
         search = _search(comparison, settings, pool)
         p_unflagged, notes = _without_flagged(comparison, settings, search, doubtful, pool)
         p_left_out, by_block = _in_left_out_blocks(comparison, settings, search, pool)
