@@ -25,8 +25,6 @@ from numba.core import cgutils, event, typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_machinery import PassManager
-from numba.core.registry import cpu_target
-from numba.core.runtime import rtsys
 from numba.extending import intrinsic, register_jitable
 
 
@@ -115,6 +113,8 @@ def kernel(
         cache=True, nogil=True, pipeline_class=_compiler(_OptimisedOnce), **_OPTIONS, **options
     )(function)
     compiled.compile = _in_turn(compiled.stats.cache_path)(_on_a_deep_stack(compiled.compile))
+    # numba would first import all that it can compile, which a finished kernel has no use for.
+    compiled._cache.load_overload = compiled._cache._load_overload
     return compiled
 
 
@@ -139,12 +139,6 @@ def _in_turn(cache_folder: str) -> Iterator[None]:
             held.callback(os.close, folder := os.open(cache_folder, os.O_RDONLY))
             fcntl.flock(folder, fcntl.LOCK_EX)
         yield
-
-
-def load_numba() -> None:
-    """Do now the work that numba puts off until the first kernel is called."""
-    cpu_target.target_context.refresh()
-    rtsys.initialize(cpu_target.target_context)
 
 
 @cache

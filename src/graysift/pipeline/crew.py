@@ -159,7 +159,6 @@ def main(door: str, *modules: str) -> NoReturn:
     gc.disable()
     for module in modules:
         import_module(f"graysift.{module}")
-    import_module("graysift.compiling").load_numba()
     gc.freeze()
     gc.enable()
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # From here on there may be workers to end.
