@@ -71,3 +71,8 @@ def some(names: Sequence[object], most: int = 12) -> str:
     """Names on one line, cut off after `most`."""
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(map(str, names[:most])) + rest
+
+
+def counted(count: int, thing: str, things: str = "") -> str:
+    """`1 region` or `2 regions`; with a verb, `1 person is` or `2 people are`."""
+    return f"{count:,} {thing if count == 1 else things or thing + 's'}"

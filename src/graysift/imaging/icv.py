@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from graysift.errors import InputError, listing
+from graysift.errors import InputError, counted, listing
 from graysift.imaging.causes import Note
 from graysift.study.ids import person_key
 from graysift.study.tables import read_table
@@ -46,7 +46,9 @@ def in_millilitres(
         note = Note("no_icv", "no ICV") if is_absent else Note("impossible_icv", impossible)
         found.setdefault(people[row], note)
     units = {u: n for u, f in _ML_PER_UNIT.items() if (n := np.count_nonzero(ml == written * f))}
-    counts = ", ".join(f"{unit} for {count:,} people" for unit, count in units.items())
+    counts = ", ".join(
+        f"{unit} for {counted(int(n), 'person', 'people')}" for unit, n in units.items()
+    )
     return Icv(ml, found, [f"ICV was read as {counts}, and is used in mL."] if units else [])
 
 

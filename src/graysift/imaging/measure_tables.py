@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from graysift.column_kinds import is_thickness
-from graysift.errors import InputError, some
+from graysift.errors import InputError, counted, some
 from graysift.imaging.icv import Icv, in_millilitres
 from graysift.imaging.normalise import normalise
 from graysift.imaging.review import Review
@@ -44,7 +44,9 @@ def correct_for_icv(volumes: pd.DataFrame, icv: pd.Series, method: str = "ratio"
     review.raise_and_warn("people", "Correct their values, or leave them out of `volumes`.")
     values = rows.values
     if (zeros := values == 0).any() and not (values < 0).any():
-        warnings.warn(f"{zeros.sum():,} zeros are taken as missing.", stacklevel=2)
+        warnings.warn(
+            f"{counted(zeros.sum(), 'zero is', 'zeros are')} taken as missing.", stacklevel=2
+        )
         values = np.where(zeros, np.nan, values)
     lengths = np.array(list(map(is_thickness, rows.regions)), bool)
     corrected = normalise(values, icv_ml, method, lengths)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import LinearSegmentedColormap, to_rgb
 
+from graysift.errors import counted
 from graysift.imaging.sources import AtlasSource
 from graysift.report.brain_views import DPI, GAP, SMALL_WIDTH, WIDTH, Tile, small_tiles, tiles
 from graysift.report.figure import Figure
@@ -18,7 +19,7 @@ from graysift.report.palette import INK, SOFT
 from graysift.report.parcellations import Parcellation, parcellations
 from graysift.report.pictures import Picture, as_bytes
 from graysift.report.region_names import readable
-from graysift.report.wording import counted, listed
+from graysift.report.wording import listed
 
 # Neither starts pale, so that the smallest finding is still in full colour.
 LOWER = LinearSegmentedColormap.from_list("", ["#2bb0f0", "#1565d8", "#0a2a8c"])

@@ -6,9 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from graysift.errors import counted
 from graysift.outliers.methods import ALPHA, TOP
 from graysift.report.results import ComparisonResults, Results
-from graysift.report.wording import counted, listed, p_value, percent
+from graysift.report.wording import listed, p_value, percent
 
 UNSTEADY = 0.5
 """A finding that lasts through a smaller share of the membership draws gets a caution."""

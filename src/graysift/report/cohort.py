@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from graysift.errors import counted
 from graysift.imaging.causes import CAUSES, Cause
 from graysift.report.results import ComparisonResults, GroupingResults, Results
-from graysift.report.wording import MISSING, counted, number
+from graysift.report.wording import MISSING, number
 
 MOST_LEVELS = 12
 MOST_CODES = 4

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
+from graysift.errors import counted
 from graysift.outliers.catalogue import METHODS, PUGH_2013
 from graysift.outliers.methods import ALPHA, TOP
 from graysift.report import cohort
 from graysift.report.findings import contrast, summary
 from graysift.report.further import further_methods
 from graysift.report.results import ComparisonResults, Results
-from graysift.report.wording import conditions, counted, listed, people
+from graysift.report.wording import conditions, listed, people
 
 MOST_FINDINGS = 10
 REFERENCES = {

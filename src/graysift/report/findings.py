@@ -8,6 +8,7 @@ from functools import lru_cache
 
 import pandas as pd
 
+from graysift.errors import counted
 from graysift.outliers.methods import ALPHA
 from graysift.report.cautions import Caution, cautions
 from graysift.report.further import further_lines
@@ -20,7 +21,7 @@ from graysift.report.lines import (
     verdict,
 )
 from graysift.report.results import ComparisonResults, Results
-from graysift.report.wording import counted, listed, p_value
+from graysift.report.wording import listed, p_value
 
 HEADLINES = 5
 """Places on the first screen and in the terminal, before the rest are folded away."""

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from graysift.errors import counted
 from graysift.imaging.causes import CAUSES
 from graysift.report import cohort
 from graysift.report.results import Results
-from graysift.report.wording import conditions, counted, listed, people
+from graysift.report.wording import conditions, listed, people
 
 REFERENCES = {
     "Avants et al., 2008": "Avants BB, Epstein CL, Grossman M, Gee JC (2008). Symmetric "

@@ -13,6 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from PIL import Image
 
 from graysift import __version__
+from graysift.errors import counted
 from graysift.outliers.catalogue import METHODS
 from graysift.outliers.methods import ALPHA, TOP
 from graysift.report import (
@@ -75,7 +76,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    worded = (wording.number, wording.whole, wording.p_value, wording.percent, wording.counted)
+    worded = (wording.number, wording.whole, wording.p_value, wording.percent, counted)
     environment.filters |= {
         each.__name__: each for each in (*worded, wording.sds, wording.people, wording.listed)
     }

@@ -5,12 +5,13 @@ from typing import Any
 
 import pandas as pd
 
+from graysift.errors import counted
 from graysift.outliers.methods import ALPHA
 from graysift.outliers.patterns.cautions import cautions
 from graysift.report.lines import WAYS, Line
 from graysift.report.region_names import readable, readable_names
 from graysift.report.results import ComparisonResults, Part
-from graysift.report.wording import counted, listed, number, percent, sds
+from graysift.report.wording import listed, number, percent, sds
 
 REFERENCES = {
     "Holm, 1979": "Holm S (1979). A simple sequentially rejective multiple test procedure. "

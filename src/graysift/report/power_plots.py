@@ -71,6 +71,8 @@ def _contours(
         if min(surface.shape) > 1:
             inside = surface.clip(levels[0] + 1e-9, levels[-1] - 1e-9)
             drawn = axes.contourf(surface.columns, surface.index, inside, levels=levels, **style)
+            axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+            axes.xaxis.set_major_formatter("{x:g}")
             axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
         else:  # One row or column of cells has no contours.
             drawn = axes.imshow(surface, origin="lower", aspect="auto", **style)  # type: ignore[assignment]

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from graysift.display import Summarised, Summary
-from graysift.errors import InputError, suggestion
+from graysift.errors import InputError, counted, suggestion
 from graysift.imaging.sources import AtlasSource
 from graysift.outliers.sample import Sample
 from graysift.report.palette import group_colours
 from graysift.report.region_names import readable, readable_names
-from graysift.report.wording import counted, listed, p_value
+from graysift.report.wording import listed, p_value
 
 if TYPE_CHECKING:
     from graysift.report.comparison_figures import ComparisonFigures

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from graysift.errors import counted
 from graysift.report.results import GroupingResults
-from graysift.report.wording import counted, listed, number, people
+from graysift.report.wording import listed, number, people
 from graysift.trajectories.criteria import (
     ADEQUATE_ODDS,
     ADEQUATE_POSTERIOR,

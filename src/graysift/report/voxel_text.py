@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from typing import Any
 
+from graysift.errors import counted
 from graysift.outliers.methods import ALPHA, NAMES
 from graysift.report.lines import Line, effect_words
 from graysift.report.region_names import readable
 from graysift.report.results import ComparisonResults, Part
-from graysift.report.wording import counted, listed, number
+from graysift.report.wording import listed, number
 
 REFERENCES = {
     "Smith & Nichols, 2009": "Smith SM, Nichols TE (2009). Threshold-free cluster enhancement: "

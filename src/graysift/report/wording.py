@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from graysift.errors import counted
 from graysift.outliers.methods import NAMES
 
 MISSING = "–"
@@ -45,10 +46,6 @@ def p_value(p: float | None) -> str:
 
 def percent(share: float | None) -> str:
     return MISSING if share is None or math.isnan(share) else f"{share:.0%}"
-
-
-def counted(count: int, thing: str, things: str = "") -> str:
-    return f"{count:,} {thing if count == 1 else things or thing + 's'}"
 
 
 def people(count: int) -> str:

@@ -11,11 +11,10 @@ import pandas as pd
 import yaml
 
 from graysift.display import Summarised, Summary
-from graysift.errors import InputError, listing, some, suggestion
+from graysift.errors import InputError, counted, listing, some, suggestion
 from graysift.pipeline.ledger import PRIVATE, Ledger
 from graysift.pipeline.ownership import FORMAT
 from graysift.pipeline.previous import PREVIOUS, Previous
-from graysift.report.wording import counted
 from graysift.saved.ranking import FirstFormatRanking, SavedRanking
 from graysift.stages.tsv import read_tsv
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from graysift.errors import InputError, listing
+from graysift.errors import InputError, counted, listing
 from graysift.imaging.causes import Findings, Note
 from graysift.stages.job import Job, Order
 from graysift.stages.quality import Ratings, plan_quality
@@ -91,9 +91,9 @@ class Measuring(Order):
 
 def review_notes(review: "Review") -> list[str]:
     statuses = [each.status for each in review.findings]
-    fates = {"failed": "failed a check and are left out", "flagged": "are flagged and kept"}
+    fates = {"failed": "left out for failing a check", "flagged": "flagged and kept"}
     return [
-        f"{statuses.count(status):,} people {fate}: see qc/scans.tsv."
+        f"{counted(statuses.count(status), 'person is', 'people are')} {fate}: see qc/scans.tsv."
         for status, fate in fates.items()
         if status in statuses
     ]

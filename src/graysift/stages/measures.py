@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from graysift.errors import some
+from graysift.errors import counted, some
 from graysift.imaging.steps import Steps
 from graysift.stages.cohort import Measuring, review_notes
 from graysift.stages.job import Job
@@ -93,15 +93,14 @@ class ReadMeasures(Measuring):
         )
         steps.write(job.create("volumes/steps.json"))
         if affected := [name for name, count in zip(names, zeros, strict=True) if count]:
+            how_many = counted(zeros.sum(), "zero is", "zeros are")
             job.notes.append(
-                f"{zeros.sum():,} zeros are taken as failed measurements, and so as missing, in "
+                f"{how_many} taken for a failure to measure, and so as missing, in "
                 f"{some(affected, 5)}. If they are real, set `zero_is_missing: false`."
             )
         if steps.undivided_regions:
-            job.notes.append(
-                f"{steps.undivided_regions:,} thicknesses are not divided by ICV, which would only "
-                "rank head size."
-            )
+            how_many = counted(steps.undivided_regions, "thickness is", "thicknesses are")
+            job.notes.append(f"{how_many} not divided by ICV, which would only rank head size.")
 
 
 def plan(study: "Study", measures: Measures, cohort: Measuring) -> ReadMeasures:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from graysift.errors import some
+from graysift.errors import counted, some
 from graysift.outliers.settings import RankSettings
 from graysift.stages.compared import Compared, naming_the_comparison
 from graysift.stages.job import Job, Order
@@ -59,7 +59,7 @@ class Rank(Order):
             matrix.write(job.create(f"rankings/{job.name}/{name}.tsv"))
 
         for reason, names in ranking.regions.groupby("reason")["region"]:
-            what = "1 region" if len(names) == 1 else f"{len(names):,} regions"
+            what = counted(len(names), "region")
             job.notes.append(
                 f"{job.name}: {what} could not be tested ({some(list(names), 3)}): {reason}."
             )

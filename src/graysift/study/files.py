@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from graysift.errors import listing
+from graysift.errors import counted, listing
 from graysift.study.config_inputs import SUBJECT, FromColumn
 from graysift.study.ids import near_misses
 from graysift.study.study import Study
@@ -49,7 +49,8 @@ def find_files(
     if several:
         raise study.error(
             key,
-            f"{len(several)} people have several files that match {pattern}\n{listing(several)}\n"
+            f"{counted(len(several), 'person has', 'people have')} several files that match "
+            f"{pattern}\n{listing(several)}\n"
             "Narrow the pattern to one session and run, or give paths with {column: ...}.",
         )
     absent = [person for person in people if person not in matches]

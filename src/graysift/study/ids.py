@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 
 from graysift import limits
-from graysift.errors import InputError, listing, some
+from graysift.errors import InputError, counted, listing, some
 from graysift.study.tables import Table
 
 _SUMMARY_ROWS = frozenset({"total", "totals", "sum", "mean", "average"})
@@ -56,8 +56,8 @@ def drop_placeholders(table: Table, column: str, excluded: Collection[str]) -> N
     if dropped := sorted({person for person in ids if person_key(person) in keys}):
         table.keep([row for row, person in enumerate(ids) if person_key(person) not in keys])
         table.notes.append(
-            f"{table.name}: {len(ids) - len(table.lines):,} rows are left out, since their ID is "
-            f"declared missing or excluded: {some(dropped, 5)}."
+            f"{table.name}: {counted(len(ids) - len(table.lines), 'row is', 'rows are')} left out, "
+            f"since their ID is declared missing or excluded: {some(dropped, 5)}."
         )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from graysift import limits
 from graysift.column_kinds import is_thickness, known_kind
-from graysift.errors import InputError, Problems, listing, some
+from graysift.errors import InputError, Problems, counted, listing, some
 from graysift.imaging.causes import Findings
 from graysift.imaging.normalise import LENGTH
 from graysift.imaging.summaries import SummaryColumn, helps_checks
@@ -115,8 +115,8 @@ def _rows_of(table: Table, id_column: str, wanted: Wanted, measured: Measured) -
         measured.findings[at].fail("no_row", text)
     if strangers:
         measured.notes.append(
-            f"{table.name}: {len(strangers):,} rows are not participants', and are left out: "
-            f"{some(strangers, 5)}."
+            f"{table.name}: {counted(len(strangers), 'row is', 'rows are')} not participants', "
+            f"and left out: {some(strangers, 5)}."
         )
     return rows
 

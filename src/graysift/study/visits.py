@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from graysift.errors import InputError, listing, some
+from graysift.errors import InputError, counted, listing, some
 from graysift.study.config_trajectories import Trajectory
 from graysift.study.ids import near_misses, person_key, read_ids, with_near_misses
 from graysift.study.labels import predictor
@@ -148,12 +148,13 @@ def _unmatched(
     if unvisited:
         advice = "\nIf a near miss is the same person, spell the ID alike in both tables."
         notes.append(
-            f"{table.name}: {len(unvisited):,} participants have no visits, so no group"
-            f"\n{lines}{advice if near_misses(unvisited, strangers) else ''}"
+            f"{table.name}: {counted(len(unvisited), 'participant has', 'participants have')} "
+            "no visits, so no group\n"
+            f"{lines}{advice if near_misses(unvisited, strangers) else ''}"
         )
     if strangers:
         notes.append(
-            f"{table.name}: {len(strangers):,} people are not participants; they count "
-            f"in the fit alone: {some(strangers, 5)}."
+            f"{table.name}: {counted(len(strangers), 'person is', 'people are')} not among the "
+            f"participants; they count in the fit alone: {some(strangers, 5)}."
         )
     return notes

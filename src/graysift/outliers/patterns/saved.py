@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pydantic import model_validator
 
-from graysift.errors import InputError, some
+from graysift.errors import InputError, counted, some
 from graysift.outliers.adjustment.regression import residuals
 from graysift.outliers.comparison import join, marked
 from graysift.outliers.guards import AsGiven
@@ -129,7 +129,8 @@ class SavedPatterns(Section):
         own = None if reference is None else marked("reference", reference, new.raw.index)
         if own is not None and own.sum() < FEWEST_REFERENCE:
             raise InputError(
-                f"reference: {own.sum()} people cannot set a scale. It takes {FEWEST_REFERENCE}."
+                f"reference: {counted(own.sum(), 'person', 'people')} cannot set a scale. "
+                f"It takes {FEWEST_REFERENCE}."
             )
         plain = self._plain_scores(new.raw.rename(columns=str), own)
         table = new.raw[[]] if new.covariates is None else new.covariates.rename(columns=str)
