@@ -178,8 +178,10 @@ def test_the_first_ranking_says_what_it_waits_for_and_the_next_need_not(tmp_path
     script = (
         "from graysift import rank_regions; from graysift.simulation.planted import example;"
         "rank_regions(*example(seed=0), reference='control', directions={'mci': 'down'},"
-        "methods=['mixture'], permutations=0)"
+        "methods=['mixture'], permutations=0);"
+        "import sys; print('numba.np.arraymath' in sys.modules)"
     )
     options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, "capture_output": True}
     first, second = (subprocess.run([sys.executable, "-c", script], **options) for _ in range(2))
     assert first.stderr.count(b"is compiling its statistics") == 1 and not second.stderr
+    assert (first.stdout, second.stdout) == (b"True\n", b"False\n")  # the compiler's libraries

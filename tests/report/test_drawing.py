@@ -1,5 +1,6 @@
 """The quick ways to pixels, beside matplotlib's and Pillow's own."""
 
+import base64
 import re
 from io import BytesIO
 from xml.etree import ElementTree
@@ -11,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from graysift.report import png
+from graysift.report import page, png
 from graysift.report.brain_figure import brain_figure
 from graysift.report.figure import Figure
 from graysift.report.labels import Label, Labels
@@ -86,3 +87,16 @@ def test_no_label_of_a_brain_is_covered():
         labels.set_visible(False)
         assert figure.png() != whole
         labels.set_visible(True)
+
+
+@pytest.mark.parametrize(("shaded", "kind"), [(False, "png"), (True, "jpeg")])
+def test_a_picture_in_the_page_looks_like_its_figure(shaded, kind):
+    rng, pixels = np.random.default_rng(0), np.full((200, 300, 4), 255, np.uint8)
+    rows = slice(None) if shaded else slice(50, 70)
+    pixels[rows, :, :3] = np.linspace([30, 90, 200], [220, 60, 30], 300)
+    pixels[..., :3] -= rng.integers(1 + 6 * shaded, size=(200, 300, 3), dtype=np.uint8)
+    start, _, text = page._picture_address(png.encode(pixels)).partition(",")
+    shown = np.asarray(Image.open(BytesIO(base64.b64decode(text))).convert("RGBA"))
+    assert start == f"data:image/{kind};base64"
+    assert np.abs(shown.astype(int) - pixels).max() <= 16
+    assert (shown[(pixels == 255).all(axis=2)] == 255).all()

@@ -7,8 +7,9 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from graysift.compiling import bare, instruction, kernel, lesser, prefetch, repeated
+from graysift.compiling import kernel
 from graysift.imaging.reading import Voxels
+from graysift.instructions import bare, instruction, lesser, prefetch, repeated
 
 KINDS = tuple(map(np.dtype, (np.uint8, np.int16, np.float32)))
 """Each is compiled for on first use. Maps of any other kind are converted."""

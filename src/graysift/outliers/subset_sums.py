@@ -15,7 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from graysift.compiling import aligned, bare, bare_at, kernel, lesser, step
+from graysift.compiling import kernel, step
+from graysift.instructions import aligned, bare, bare_at, lesser
 from graysift.outliers import term_rows
 from graysift.outliers.term_rows import (
     ROW_BYTES,

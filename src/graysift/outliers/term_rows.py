@@ -13,7 +13,7 @@ from numba import types
 from numba.core.cgutils import get_or_insert_function, true_bit
 from numba.extending import models, register_model
 
-from graysift.compiling import instruction, repeated
+from graysift.instructions import instruction, repeated
 
 ROW_BYTES = 64
 ROW_BITS = 8 * ROW_BYTES

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graysift.compiling import aligned, announcing_compilation
+from graysift.compiling import announcing_compilation
+from graysift.instructions import aligned
 from graysift.outliers.catalogue import METHODS
 from graysift.outliers.family import MethodSettings
 from graysift.outliers.inference.permutations import Permutations

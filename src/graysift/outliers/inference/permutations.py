@@ -6,7 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from graysift.compiling import bare, bare_at, kernel
+from graysift.compiling import kernel
+from graysift.instructions import bare, bare_at
 from graysift.outliers.published.lanes import LANES
 from graysift.outliers.statistics import Panel, slices
 

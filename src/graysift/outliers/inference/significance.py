@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graysift.compiling import bare, bare_at, greater, kernel, lesser, step
+from graysift.compiling import kernel, step
+from graysift.instructions import bare, bare_at, greater, lesser
 
 TIE = 1e-9
 """Statistics that differ by less than this share (of 1, if they are smaller) are equal."""

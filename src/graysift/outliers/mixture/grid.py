@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from graysift.compiling import bare_at, greater, kernel, lesser
+from graysift.compiling import kernel
+from graysift.instructions import bare_at, greater, lesser
 
 Z_LIMIT = 6
 STEPS_PER_SD = 64

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graysift.compiling import aligned
+from graysift.instructions import aligned
 from graysift.outliers.mixture.grid import Z
 
 HYPOTHESES = 16

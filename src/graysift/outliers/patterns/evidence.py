@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from graysift.compiling import aligned
+from graysift.instructions import aligned
 from graysift.outliers import subset_sums
 from graysift.outliers.inference.permutations import Permutations
 from graysift.outliers.patterns import hypotheses

@@ -4,7 +4,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from graysift.compiling import aligned
+from graysift.instructions import aligned
 from graysift.outliers.catalogue import METHODS
 from graysift.outliers.family import Family, MethodSettings
 from graysift.outliers.published import kernel

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.core import cgutils
 
-from graysift.compiling import bare, bare_at, instruction, kernel, lesser, step
+from graysift.compiling import kernel, step
+from graysift.instructions import bare, bare_at, instruction, lesser
 from graysift.outliers import catalogue
 from graysift.outliers.published.blocks import (
     MAD_TO_SD,

@@ -15,7 +15,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from graysift.compiling import instruction, prefetch, repeated
+from graysift.instructions import instruction, prefetch, repeated
 
 LANES = 32
 LINE = 8

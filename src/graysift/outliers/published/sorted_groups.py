@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graysift.compiling import lesser, step
+from graysift.compiling import step
+from graysift.instructions import lesser
 from graysift.outliers.published.lanes import (
     Lanes,
     Table,
