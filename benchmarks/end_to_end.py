@@ -15,7 +15,7 @@ from benchmarks.commands import cost, job_seconds, report_beside_empty, report_i
 from graysift.stages.demo import write_demo
 from tests.studies import edit_config, read, table_study
 
-ROUNDS = 3
+ROUNDS = 5
 """The two take turns, and each one's middle time counts."""
 
 
@@ -34,6 +34,10 @@ def check_agreement(ours, theirs):
         peer = pd.read_csv(theirs / f"{name}.tsv", sep="\t", index_col=0)
         assert peer.corrwith(p).dropna().min() > 0.9, "the p-values differ"
         assert len(list(ours.glob(f"figures/{name}/boxplots/*.png"))) == len(peer) == 198
+
+
+def print_rounds(figures):
+    print("  Round by round:", ", ".join(f"{each:.1f}" for each in figures), flush=True)
 
 
 def main():
@@ -58,7 +62,9 @@ def main():
         print(f"graysift: {warm}; two cores {warm.cpu / warm.wall / 2:.0%} busy")
         print(f"  Its longest job, {longest}, is {seconds[longest] / warm.cpu:.0%} of the work")
         print(f"The script: {peer}: {peer.cpu / warm.cpu:.2f}× our CPU time")
-        print(f"With nothing compiled yet: {cold}: {cold.cpu - warm.cpu:.1f} s more", flush=True)
+        print_rounds(a.cpu / b.cpu for a, b in zip(peers, warms, strict=True))
+        print(f"With nothing compiled yet: {cold}: {cold.cpu - warm.cpu:.1f} s more")
+        print_rounds(a.cpu - b.cpu for a, b in zip(colds, warms, strict=True))
         report_idle_rerun(config, "all")
         table = table_study(Path(scratch) / "table", 200, [f"r{n}" for n in range(100)])
         defaults = {"permutations": None, "stability": None}

@@ -142,7 +142,7 @@ def _work(line: socket.socket) -> NoReturn:
         _write_to(own)
         megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         line.send(bytes([status, status == 0 and megabytes < MOST_KEPT_MB]))
-        gc.collect()
+        gc.collect(0)  # What has survived a collection, as a compiler does, is mostly kept anyway.
         gc.freeze()
 
 
