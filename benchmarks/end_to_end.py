@@ -46,8 +46,12 @@ def main():
         write_demo(study, voxel_mm=1.5)
         config, cache = study / "study.yaml", {"NUMBA_CACHE_DIR": f"{scratch}/numba"}
         script = [sys.executable, "-m", "benchmarks.peers.workflow", study, theirs]
-        colds, warms, peers = [], [], []
+        firsts, colds, warms, peers = [], [], [], []
+        fresh_run(config, "all", **cache)
         for _ in range(ROUNDS):
+            # A virtual machine gives idle memory back, and the next run pays to get it again.
+            # That must not pass for compiling.
+            firsts.append(fresh_run(config, "all", **cache))
             for folder in (theirs, cache["NUMBA_CACHE_DIR"]):
                 shutil.rmtree(folder, ignore_errors=True)
             colds.append(fresh_run(config, "all", **cache))
@@ -65,6 +69,8 @@ def main():
         print_rounds(a.cpu / b.cpu for a, b in zip(peers, warms, strict=True))
         print(f"With nothing compiled yet: {cold}: {cold.cpu - warm.cpu:.1f} s more")
         print_rounds(a.cpu - b.cpu for a, b in zip(colds, warms, strict=True))
+        print("The run that follows the script, with all compiled, takes this much more:")
+        print_rounds(a.cpu - b.cpu for a, b in zip(firsts, warms, strict=True))
         report_idle_rerun(config, "all")
         table = table_study(Path(scratch) / "table", 200, [f"r{n}" for n in range(100)])
         defaults = {"permutations": None, "stability": None}

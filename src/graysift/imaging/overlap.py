@@ -9,6 +9,7 @@ import numpy as np
 from graysift.imaging.atlases import Atlas
 from graysift.imaging.reading import Grid, Voxels
 from graysift.imaging.summing import BLOCK, weighted
+from graysift.instructions import aligned
 
 # Headers hold float32, so grids that are meant to line up miss by up to this many voxels.
 ROUNDING = 1e-4
@@ -54,7 +55,7 @@ def exact_overlap(atlas: Atlas, grid: Grid, axes: np.ndarray) -> Overlap:
     inside_ml = np.array([weights.sum() for _, weights in rows]) * grid.voxel_ml
     return Overlap(
         np.concatenate(starts),
-        np.concatenate(weights),
+        np.concatenate(weights, out=aligned((sum(map(len, weights)), BLOCK), np.float32)),
         np.cumsum(list(map(len, starts))),
         1 - inside_ml / [region.size_ml for region in atlas.regions],
     )
