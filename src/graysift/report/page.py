@@ -3,16 +3,18 @@
 import base64
 import hashlib
 from collections.abc import Mapping
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
 from PIL import Image
 
 from graysift import __version__
+from graysift.digests import file_digest
 from graysift.errors import counted
 from graysift.outliers.catalogue import METHODS
 from graysift.outliers.methods import ALPHA, TOP
@@ -75,6 +77,10 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    # Compiled templates are kept in a private temporary folder. They hold no one's data.
+    with suppress(OSError, RuntimeError):
+        pattern = f"graysift-{file_digest(__file__)}-%s"
+        environment.bytecode_cache = FileSystemBytecodeCache(pattern=pattern)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     worded = (wording.number, wording.whole, wording.p_value, wording.percent, counted)
     environment.filters |= {

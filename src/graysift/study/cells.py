@@ -3,10 +3,10 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from itertools import chain
+from itertools import chain, filterfalse, islice
 
 BLANKS = frozenset({"", "n/a", "na", "nan", "#n/a", "null", "."})
 
@@ -47,11 +47,13 @@ class NumberStyle:
 
     @classmethod
     def of(cls, rows: Sequence[Sequence[str]], separator: str) -> "NumberStyle":
-        cells = chain.from_iterable(rows)
-        marked = [cell.strip().translate(_SPACES) for cell in cells if "," in cell or "." in cell]
-        telling = [cell for cell in marked if not _EITHER_WAY.fullmatch(cell)]
+        def marked() -> Iterator[str]:
+            cells = chain.from_iterable(rows)
+            return (cell.strip().translate(_SPACES) for cell in cells if "," in cell or "." in cell)
+
+        telling = Counter(islice(filterfalse(_EITHER_WAY.fullmatch, marked()), 10_000))
         votes = {
-            mark: sum(bool(spelling.fullmatch(cell)) for cell in telling[:10_000])
+            mark: sum(times for cell, times in telling.items() if spelling.fullmatch(cell))
             for mark, spelling in _SPELLINGS.items()
         }
         grouped = map(_runs_past_a_thousand, zip(*rows, strict=False))
@@ -60,7 +62,7 @@ class NumberStyle:
             # A version such as `7.1` says little about the volumes beside it.
             doubtful = separator == ";" and decimal == "." and any(grouped)
             return cls(decimal, not all(votes.values()), doubtful)
-        marks = {cell[-4] for cell in marked if _EITHER_WAY.fullmatch(cell)}
+        marks = {cell[-4] for cell in marked() if _EITHER_WAY.fullmatch(cell)}
         if separator in ("", ",") or not marks:
             return cls(".", certain=False)
         # Semicolons come from places where the comma is decimal, and the point marks thousands.

@@ -8,8 +8,9 @@ For one of those, with r from `hypotheses.terms` and f the group's part of a per
 Only the first sum changes with the labels, and `subset_sums` gives it for every permutation.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
+from functools import lru_cache
 from itertools import repeat
 from typing import NamedTuple
 
@@ -72,8 +73,8 @@ class _Block(NamedTuple):
         """Candidates × effects under one labelling, each with its prior weight."""
         return self.offset + hypotheses.histograms(self.rows[labels > 0]) @ self.log_ratio
 
-    def relative_evidence(self, picks: np.ndarray, observed: float) -> np.ndarray:
-        """Each labelling's sum of Bayes factors, over exp(observed)."""
+    def in_rows(self, observed: float) -> Callable[[np.ndarray], np.ndarray]:
+        """From `picks` to each row's log evidence, less `observed`: rows × labellings."""
         # A row of terms is some candidates under one effect. Spare places get no weight.
         people, spare = len(self.rows), -self.rows.shape[1] % IN_A_ROW
         scores = np.pad(self.rows, ((0, 0), (0, spare))).reshape(people, -1, IN_A_ROW)
@@ -84,15 +85,10 @@ class _Block(NamedTuple):
         start = np.rint((self.offset - observed) * unit).clip(-FAR, FAR).astype(np.int32)
         start = np.pad(start, ((0, spare), (0, 0)), constant_values=-FAR).T.reshape(-1, IN_A_ROW)
         rows = np.tile(np.arange(people, dtype=np.min_scalar_type(256 + people)), (len(start), 1))
-        evidence = subset_sums.log_sum_exp(
-            np.ascontiguousarray(start),
-            terms.reshape(1, len(start), people, IN_A_ROW),
-            np.arange(len(start)),
-            rows,
-            picks[None],
-            unit.repeat(scores.shape[1]),
-        )
-        return np.exp(evidence.astype(np.float32).clip(-40, 40)).sum(axis=0)
+        tables, choice = terms.reshape(1, len(start), people, IN_A_ROW), np.arange(len(start))
+        arguments = np.ascontiguousarray(start), tables, choice, rows
+        units = unit.repeat(scores.shape[1])
+        return lambda picks: subset_sums.log_sum_exp(*arguments, picks[None], units)
 
 
 class ArmEvidence:
@@ -157,14 +153,18 @@ def permutation_p(
     its. If `rough`, the count stops once p is plainly above 0.1 (Besag & Clifford, 1991).
     """
     observed = float(logsumexp([each.log_evidence for each in evidence]))
+    blocks = [(arm, block) for arm, each in enumerate(evidence) for block in each.blocks]
+    small = len(permutations.strata) <= PEOPLE_AT_ONCE  # Else all their terms would not fit.
+    in_rows = lru_cache(len(blocks) * small)(lambda place: blocks[place][1].in_rows(observed))
+
+    def relative_evidence(place: int, batches: Sequence[np.ndarray]) -> np.ndarray:
+        """Each labelling's sum of a block's Bayes factors, over exp(observed)."""
+        found = in_rows(place)(batches[blocks[place][0]])
+        return np.exp(found.astype(np.float32).clip(-40, 40)).sum(axis=0)
+
     done = above = 0
     for batches in zip(*(_picks(each, permutations) for each in evidence), strict=True):
-        work = [
-            (block, picks)
-            for each, picks in zip(evidence, batches, strict=True)
-            for block in each.blocks
-        ]
-        parts = pool.map(_Block.relative_evidence, *zip(*work, strict=True), repeat(observed))
+        parts = pool.map(relative_evidence, range(len(blocks)), repeat(batches))
         sums = np.sum(list(parts), axis=0)
         above += int(np.sum(sums[1:] >= sums[0] * (1 - TIE)))
         done += len(sums) - 1
