@@ -44,7 +44,9 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         study, theirs = Path(scratch) / "study", Path(scratch) / "peer"
         write_demo(study, voxel_mm=1.5)
-        config, cache = study / "study.yaml", {"NUMBA_CACHE_DIR": f"{scratch}/numba"}
+        config, compiled = study / "study.yaml", Path(scratch) / "compiled"
+        cache = {"NUMBA_CACHE_DIR": str(compiled), "TMPDIR": str(compiled)}  # kernels, templates
+        compiled.mkdir()
         script = [sys.executable, "-m", "benchmarks.peers.workflow", study, theirs]
         firsts, colds, warms, peers = [], [], [], []
         fresh_run(config, "all", **cache)
@@ -52,8 +54,9 @@ def main():
             # A virtual machine gives idle memory back, and the next run pays to get it again.
             # That must not pass for compiling.
             firsts.append(fresh_run(config, "all", **cache))
-            for folder in (theirs, cache["NUMBA_CACHE_DIR"]):
+            for folder in (theirs, compiled):
                 shutil.rmtree(folder, ignore_errors=True)
+            compiled.mkdir()
             colds.append(fresh_run(config, "all", **cache))
             warms.append(fresh_run(config, "all", **cache))
             peers.append(cost(*script, OPENBLAS_NUM_THREADS="1"))

@@ -16,7 +16,8 @@ rule fit_trajectories:
     wildcard_constraints:
         grouping=names_of("trajectories"),
     priority: 1
-    threads: 4
+    # The other half read maps or tables meanwhile.
+    threads: session.half_of_cores(most=4)
     resources:
         mem_mb=scaled(1000, 10),
         runtime=scaled(20, 1),

@@ -130,6 +130,9 @@ class Session:
         jobs = jobs_a_comparison * max(1, len(self.outline["groupings"]))
         return max(1, min(MOST_THREADS, self._cores // jobs))
 
+    def half_of_cores(self, most: int) -> int:
+        return max(1, min(most, self._cores // 2))
+
     def issue_orders(self) -> None:
         """Call this after the last rule. The output folder is held until the process ends."""
         if self._plan:
