@@ -13,7 +13,7 @@ rule draw_boxplots:
     wildcard_constraints:
         comparison=names_of("boxplots"),
     # Nothing waits for these, so they go last, beside the report.
-    priority: -1
+    priority: -2
     resources:
         mem_mb=scaled(800, 30),
         runtime=scaled(20, 1),
@@ -41,6 +41,8 @@ rule draw_trajectories:
         out("logs/trajectory_plots/{grouping}.log"),
     wildcard_constraints:
         grouping=names_of("trajectory_plots"),
+    # It fills the wait for the last batch of maps.
+    priority: -1
     resources:
         mem_mb=scaled(800, 5),
         runtime=scaled(10, 0.1),
