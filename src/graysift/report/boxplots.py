@@ -73,8 +73,9 @@ class BoxplotFigure:
         }
         self._boxes = self._add(PathPatch(Outline([(0, 0)]), fill=False, ec=INK, lw=0.7, zorder=3))
         self._letters = self._add(Labels())
+        self._title = self._text(8, HEIGHT - 18, "", size=12, weight="bold", color=INK)
         behind = (self._grid, self._reference, *self._points.values())
-        self._changing = (*behind, self._boxes, self._letters)
+        self._changing = (*behind, self._boxes, self._letters, self._title)
 
     def show(self, region: int, result: str, unit: str) -> None:
         """Show the region at this place in the sample, with a line about its `result`."""
@@ -102,13 +103,12 @@ class BoxplotFigure:
         self._reference.set_data(*self._across(y(found[0].five[2:3])))
         marks, counts = zip(scale.ticks, ticks, strict=True), zip(found, self._x, strict=True)
         across = self._width - 20
-        title = wrapped(self._names[region], across, 12, "bold")
         self._letters.labels = [
             *(Label(text, LEFT - 4, at - 2.6, anchor=1) for (_, text), at in marks),
             *(Label(f"{box.n:,}", x, BOTTOM - 10, anchor=0.5) for box, x in counts),
             *(Label(line, 8, HEIGHT - 32, size=9) for line in wrapped(result, across, 9)),
-            *(Label(line, 8, HEIGHT - 18, size=12, weight="bold") for line in title),
         ]
+        self._title.set_text("".join(wrapped(self._names[region], across, 12, "bold")))
         if unit != self._unit_shown:
             self._unit.set_text("\n".join(wrapped(unit, TOP - BOTTOM + 16, 7.5, most=2)))
             self._unit_shown, self._background = unit, None

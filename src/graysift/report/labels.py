@@ -21,11 +21,6 @@ class Label(NamedTuple):
     """The share of its length that lies before x."""
     colour: str = INK
     upright: bool = False
-    weight: str = "normal"
-
-    @property
-    def length(self) -> float:
-        return text_width(self.text, self.size, self.weight)
 
 
 class Labels(Artist):
@@ -44,15 +39,14 @@ class Labels(Artist):
             if label.colour != colour:
                 pen.set_foreground(colour := label.colour)
             y = height - y if renderer.flipy() else y
-            font = _font(label.size, label.weight)
-            renderer.draw_text(pen, x, y, label.text, font, 90 * label.upright)
+            renderer.draw_text(pen, x, y, label.text, _font(label.size), 90 * label.upright)
         pen.restore()
 
     def boxes(self) -> Iterator[Bbox]:
         """Each label's, in pixels."""
         scale = self.figure.dpi / 72
         for label, x, y in self._placed(scale):
-            length, size = scale * label.length, scale * label.size
+            length, size = scale * text_width(label.text, label.size), scale * label.size
             yield (
                 Bbox.from_bounds(x - 0.76 * size, y, size, length)
                 if label.upright
@@ -68,10 +62,10 @@ class Labels(Artist):
             return
         places = self.get_transform().transform([(each.x, each.y) for each in self.labels])
         for label, (x, y) in zip(self.labels, places.tolist(), strict=True):
-            before = label.anchor and label.anchor * scale * label.length
+            before = label.anchor and label.anchor * scale * text_width(label.text, label.size)
             yield (label, x, y - before) if label.upright else (label, x - before, y)
 
 
 @cache
-def _font(size: float, weight: str) -> FontProperties:
-    return FontProperties(size=size, weight=weight)
+def _font(size: float) -> FontProperties:
+    return FontProperties(size=size)
