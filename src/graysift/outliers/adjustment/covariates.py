@@ -6,14 +6,14 @@ labels are permuted within small strata of like propensity.
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 import pandas as pd
 
 from graysift.errors import InputError, some
 from graysift.outliers.adjustment import propensity
-from graysift.outliers.adjustment.regression import leverage, residuals
+from graysift.outliers.adjustment.regression import Regression
 
 ALWAYS_HALVED = 24
 NEVER_HALVED = 5
@@ -29,7 +29,8 @@ LEAST_OVERLAP = 0.1
 """The share of a comparison's information that must be left once the covariates are known."""
 
 MOST_LEVELS = 200
-CELLS_AT_ONCE = 2_000_000
+CELLS_AT_ONCE = 50_000
+"""Few enough to stay in the cache through all the passes of a regression."""
 
 
 def adjust(
@@ -50,42 +51,78 @@ def adjuster(
     """`adjust`, for many sets of regions of the same people."""
     if _is_empty(covariates) and blocks is None:
         return lambda values: values
-    return partial(_adjust, terms=_terms(covariates, people), block=_block_codes(blocks, people))
+    terms, block = _terms(covariates, people), _block_codes(blocks, people)
+
+    @lru_cache(maxsize=2)
+    def fit_of(missing: bytes) -> "_Fit":
+        return _Fit(terms, block, np.flatnonzero(~np.frombuffer(missing, bool)))
+
+    return partial(_adjust, fit_of)
 
 
-def _adjust(values: np.ndarray, terms: np.ndarray, block: np.ndarray) -> np.ndarray:
-    adjusted = np.full(values.shape[::-1], np.nan)
-    width = max(1, CELLS_AT_ONCE // max(1, len(values)))
+def _adjust(fit_of: Callable[[bytes], "_Fit"], values: np.ndarray) -> np.ndarray:
+    adjusted = np.empty(values.shape[::-1])
     for regions in regions_by_missingness(values):
-        people = np.flatnonzero(~np.isnan(values[:, regions[0]]))
-        if people.size:
-            people = people[~_fitted_exactly(terms[people], block[people])]
-        if not people.size:
-            continue
-        for start in range(0, len(regions), width):
-            chunk = regions[start : start + width]
-            known = values.T[chunk].take(people, axis=1).T
-            rows = _adjust_complete(known, terms[people], block[people]).T
-            for region, row in zip(chunk, rows, strict=True):
-                adjusted[region][people] = row
+        fit = fit_of(np.isnan(values[:, regions[0]]).tobytes())
+        for start in range(0, len(regions), fit.width):
+            chunk = regions[start : start + fit.width]
+            adjusted[chunk] = fit.adjusted(values.T[chunk])
     return adjusted.T
+
+
+class _Fit:
+    """The regression in those of `people` who have anything left after it."""
+
+    def __init__(self, terms: np.ndarray, block: np.ndarray, people: np.ndarray) -> None:
+        regression = Regression(terms[people], block[people])
+        if (lone := _fitted_exactly(regression)).any():
+            people = people[~lone]
+            regression = Regression(terms[people], block[people])
+        self._regression, self._people = regression, people[regression.order]
+        self._places = np.full(len(block), -1)
+        self._places[self._people] = np.arange(len(people))
+        self._absent = np.flatnonzero(self._places < 0)
+        # With many terms, it is reading those that takes the time.
+        self.width = max(1, terms.shape[1], CELLS_AT_ONCE // max(1, len(block)))
+
+    def adjusted(self, rows: np.ndarray) -> np.ndarray:
+        """Regions × everyone, from the same."""
+        if not self._people.size:
+            return np.full(rows.shape, np.nan)
+        left = rows.take(self._people, axis=1).astype(float, copy=False)
+        mean = left.mean(axis=1, keepdims=True)
+        left -= mean
+        # If the fit explains a region entirely, what is left is rounding, and must not be ranked.
+        rounding = 1e-9 * _largest_size(left) + 1e-14 * np.abs(mean[:, 0])
+        self._regression.remove_from(left)
+        left[_largest_size(left) <= rounding] = 0
+        left += mean
+        everyone = left.take(self._places, axis=1)
+        everyone[:, self._absent] = np.nan
+        return everyone
+
+
+def _largest_size(rows: np.ndarray) -> np.ndarray:
+    return np.maximum(rows.max(axis=1), -rows.min(axis=1))
 
 
 def alone(covariates: pd.DataFrame | None, blocks: pd.Series | None, n: int) -> np.ndarray:
     """For each person, why adjustment would leave nothing of their values; empty if it would."""
     block = _block_codes(blocks, n)
-    lone = _fitted_exactly(_terms(covariates, n), block)
+    lone = _fitted_exactly(Regression(_terms(covariates, n), block))
     causes = {"alone in their block": np.bincount(block)[block] == 1}
     for name, column in () if covariates is None or not lone.any() else covariates.items():
-        terms = _terms(column.to_frame(), n)
-        causes[f"alone in their category of `{name}`"] = _fitted_exactly(terms, 0 * block)
+        on_its_own = Regression(_terms(column.to_frame(), n), 0 * block)
+        causes[f"alone in their category of `{name}`"] = _fitted_exactly(on_its_own)
     causes["alone in their combination of covariates"] = lone
     return np.select(list(causes.values()), list(causes), "")
 
 
-def _fitted_exactly(terms: np.ndarray, block: np.ndarray) -> np.ndarray:
+def _fitted_exactly(regression: Regression) -> np.ndarray:
     """Who has a parameter to themselves, so that their residual is 0 whatever their value."""
-    return leverage(terms, block) > 1 - 1e-8
+    lone = np.empty(len(regression.order), bool)
+    lone[regression.order] = regression.leverage() > 1 - 1e-8
+    return lone
 
 
 def strata(
@@ -154,16 +191,6 @@ def regions_by_missingness(values: np.ndarray) -> list[list[int]]:
     for region, pattern in enumerate(np.packbits(np.isnan(values), axis=0).T):
         sets.setdefault(pattern.tobytes(), []).append(region)
     return list(sets.values())
-
-
-def _adjust_complete(values: np.ndarray, terms: np.ndarray, block: np.ndarray) -> np.ndarray:
-    mean = values.mean(axis=0)
-    centred = values - mean
-    left = residuals(centred, terms, block, np.ones(len(values)))
-    # What is left of a region that the fit explains entirely is rounding, which must not be ranked.
-    rounding = 1e-9 * np.abs(centred).max(axis=0) + 1e-14 * np.abs(mean)
-    left[:, np.abs(left).max(axis=0) <= rounding] = 0
-    return left + mean
 
 
 def _untestable(

@@ -74,7 +74,7 @@ def shrunk(
     spread then goes unmatched. Shrinking keeps every covariate without fitting much noise.
     """
     model = np.hstack([plain, _picked_terms(codes, terms, block)])
-    model = residuals(model / model.std(axis=0), model[:, :0], block, np.ones(len(codes)))
+    model = residuals(model / model.std(axis=0), model[:, :0], block)
     member = np.eye(codes.max() + 1)[codes]
     effects = np.linalg.solve(model.T @ model + RIDGE * np.eye(model.shape[1]), model.T @ member)
     return model @ effects / member.mean(axis=0)
@@ -95,7 +95,7 @@ def _picked_terms(codes: np.ndarray, terms: np.ndarray, block: np.ndarray) -> np
     kept = np.zeros(terms.shape[1], dtype=bool)
     while True:
         misses = _misses(codes, fit(codes, terms[:, kept], block))
-        new = residuals(terms, terms[:, kept], block, np.ones(len(codes)))
+        new = residuals(terms, terms[:, kept], block)
         scores = ((new.T @ misses) ** 2 / (new.T**2 @ misses**2 + 1e-9)).max(axis=1)
         if scores.max() <= LEAST_CHI_SQUARED:
             return terms[:, kept]

@@ -67,8 +67,8 @@ class Stability:
 
         def draw(rng: np.random.Generator) -> np.ndarray:
             people = np.empty(len(self._codes), dtype=np.intp)
-            for group in groups:
-                people[group] = rng.choice(group, len(group))
+            for group in groups:  # Sorted, so that a region is read from end to end.
+                people[group] = np.sort(rng.choice(group, len(group)))
             return self._by_chunk(partial(_of_people, self._values, people), self._codes)
 
         ranks = self._ranks(self._statistics(draw, draws, _BOOTSTRAP))

@@ -79,7 +79,7 @@ class Published(Family):
             block=_lane_table(len(self.codes)),
             pool=_lane_table(len(self.codes) if pooling else 0),
             cells=_lane_table(self._plan.dealt_at_once, np.uint32),
-            free=_lane_table(groups + 1, np.uint32),
+            free=_lane_table(groups + 2, np.uint32),
             arms=_lane_table(2 * groups * ARM_ROWS),
             sets=_lane_table(3 * groups * SET_ROWS),
             terms=_lane_table(groups * len(kernel.FORMULAS)),

@@ -32,7 +32,8 @@ from graysift.outliers.published.lanes import (
     load,
     make_room,
     scatter,
-    seat,
+    seat_both,
+    seat_three,
     sqrt,
     store,
     write_out,
@@ -217,8 +218,11 @@ def _deal(plan: BlockPlan, work: Workspace, values: Any, people: Any, labels: Ta
             work.free[g * LANES + lane] = start + lane
     for first in range(0, plan.people, plan.dealt_at_once):
         count = lesser(plan.dealt_at_once, plan.people - first)
-        for g in range(0, plan.groups, 2):
-            seat(work.cells, labels, people, first, count, g, work.free)
+        if plan.groups == 2:
+            seat_both(work.cells, labels, people, first, count, 0, work.free)
+        else:
+            for g in range(0, plan.groups, 3):
+                seat_three(work.cells, labels, people, first, count, g, work.free)
         for line in range(0, LANES, LINE):
             for i in range(count):
                 scatter(work.block, work.cells, i * LANES + line, values[first + i])

@@ -227,31 +227,24 @@ def gather(_: Any, table: Any, rows: Any) -> Any:
     return _numbers(table, rows), generate
 
 
-@instruction
-def seat(
-    _: Any, cells: Any, labels: Any, people: Any, first: Any, count: Any, group: Any, free: Any
-) -> Any:
-    """Give the next free rows to the members of `group` and `group + 1`, among `count` `people`
-    from `first` on.
-
-    Where `labels[people[first + i], lane]` is such a g, `cells[i, lane]` becomes the flat index
-    `free[g, lane]`, which moves a row down. `labels` is uint8 and the other tables uint32.
-    """
+def _seating(together: int, everyone: bool) -> Any:
+    def typed(
+        _: Any, cells: Any, labels: Any, people: Any, first: Any, count: Any, group: Any, free: Any
+    ) -> Any:
+        return types.void(cells, labels, people, *[types.int64] * 3, free), generate
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         cells, labels, people, first, count, group, free = values
-        people = builder.gep(people, [first])
-        is_first = cgutils.is_null(builder, group)  # It may fill every lane, which is quicker.
-        small = ir.VectorType(ir.IntType(8), LANES)
-        pair = [group, builder.add(group, group.type(1))]
-        kept = [builder.gep(builder.bitcast(free, _INDICES.as_pointer()), [g]) for g in pair]
+        people, small = builder.gep(people, [first]), ir.VectorType(ir.IntType(8), LANES)
+        groups = [builder.add(group, group.type(later)) for later in range(together)]
+        kept = [builder.gep(builder.bitcast(free, _INDICES.as_pointer()), [g]) for g in groups]
         nexts = [cgutils.alloca_once_value(builder, builder.load(k, align=4)) for k in kept]
-        codes = [repeated(builder, builder.trunc(g, small.element), LANES) for g in pair]
+        codes = [repeated(builder, builder.trunc(g, small.element), LANES) for g in groups]
         with cgutils.for_range(builder, count) as loop:
             person = builder.zext(builder.load(builder.gep(people, [loop.index])), cgutils.intp_t)
             label = builder.gep(builder.bitcast(labels, small.as_pointer()), [person])
             cell = builder.gep(builder.bitcast(cells, _INDICES.as_pointer()), [loop.index])
-            seats = builder.select(is_first, builder.load(nexts[0]), builder.load(cell, align=4))
+            seats = builder.load(nexts[0] if everyone else cell, align=4)
             for code, own in zip(codes, nexts, strict=True):
                 member = builder.icmp_unsigned("==", builder.load(label, align=1), code)
                 here = builder.load(own)
@@ -262,4 +255,13 @@ def seat(
         for own, place in zip(nexts, kept, strict=True):
             builder.store(builder.load(own), place, align=4)
 
-    return types.void(cells, labels, people, *[types.int64] * 3, free), generate
+    return instruction(typed)
+
+
+seat_both, seat_three = _seating(2, everyone=True), _seating(3, everyone=False)
+"""Give the next free rows to the members of two groups that are all there is, or of any three,
+from `group` on, among `count` `people` from `first` on.
+
+Where `labels[people[first + i], lane]` is such a g, `cells[i, lane]` becomes the flat index
+`free[g, lane]`, which moves a row down. `labels` is uint8 and the other tables uint32.
+"""
