@@ -98,7 +98,9 @@ def test_small_whole_numbers(groups, direction, change):
 
 
 @pytest.mark.parametrize("people", [47, 1201])
-@pytest.mark.parametrize("directions", [["up"], ["both"], ["down", "both"]])
+@pytest.mark.parametrize(
+    "directions", [["up"], ["both"], ["down", "both"], ["up"] * 3, ["down"] * 5, ["up", "down"] * 3]
+)
 def test_relabelled_statistics_are_those_of_the_relabelled_people(directions, people):
     rng = np.random.default_rng(1)
     codes = np.arange(people) % (len(directions) + 1)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -36,10 +37,12 @@ class Permutations:
             for run in self._runs(LABELS_A_STREAM)
         ]
         self._seeds = np.concatenate(streams)
-        self._kept: dict[object, np.ndarray] = {}
+        self._kept_orders: dict[int, np.ndarray] = {}
+        self._kept_labels: dict[tuple[int, bytes], np.ndarray] = {}
         self.are_kept = self.width * len(strata) <= LABELS_AT_ONCE
         """Whether they are few enough to shuffle only once."""
-        self._by_stratum = np.argsort(strata, kind="stable").astype(np.uint32)
+        narrow = np.uint16 if len(strata) <= 2**16 else np.uint32  # Each thread holds a batch.
+        self._by_stratum = np.argsort(strata, kind="stable").astype(narrow)
         self._stratum_ends = np.cumsum(np.bincount(strata))
 
     def fill(self, panels: Sequence[Panel], null: np.ndarray, pool: Executor) -> None:
@@ -51,7 +54,8 @@ class Permutations:
             for panel, (columns, codes) in zip(panels, seatings, strict=True):
                 make = partial(_relabel, orders, columns, codes)
                 everyone = len(codes) == len(columns)  # Most regions, so every chunk asks for it.
-                labels = self._once((batch.start, codes.tobytes()), make) if everyone else make()
+                key = batch.start, codes.tobytes()
+                labels = self._once(self._kept_labels, key, make) if everyone else make()
                 for family in panel.families:
                     family.relabelled(labels, null, panel.regions, batch.start)
 
@@ -76,13 +80,15 @@ class Permutations:
             _shuffle(orders, self._stratum_ends, self._seeds[batch])
             return orders
 
-        return self._once(batch.start, shuffled)
+        return self._once(self._kept_orders, batch.start, shuffled)
 
-    def _once(self, key: object, make: Callable[[], np.ndarray]) -> np.ndarray:
-        if (made := self._kept.get(key)) is None:
+    def _once(
+        self, kept: dict[Any, Any], key: object, make: Callable[[], np.ndarray]
+    ) -> np.ndarray:
+        if (made := kept.get(key)) is None:
             made = make()
             if self.are_kept:
-                self._kept[key] = made
+                kept[key] = made
         return made
 
     def _seating(self, people: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

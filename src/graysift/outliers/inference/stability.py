@@ -15,7 +15,6 @@ from graysift.outliers.comparison import Comparison
 from graysift.outliers.family import MethodSettings
 from graysift.outliers.inference.evidence import Columns, Evidence, Known
 from graysift.outliers.methods import ALPHA, TOP, top_is_telling
-from graysift.outliers.mixture import model
 from graysift.outliers.statistics import CELLS_AT_ONCE, panels, slices
 from graysift.progress import track
 from graysift.threads import one_blas_thread, thread_pool
@@ -94,7 +93,6 @@ class Stability:
             )
 
         statistics = self._statistics(draw, draws, _MEMBERSHIP)
-        model.tables.cache_clear()  # It is full of the draws' own group sizes, a megabyte each.
         survives = self._null.survives(statistics, ALPHA, known=self._p_fwer <= ALPHA)
         return {
             "top15_chance_membership": self._chance_of_top(self._ranks(statistics)),

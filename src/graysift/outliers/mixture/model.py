@@ -154,7 +154,7 @@ class Tables(NamedTuple):
     priors: np.ndarray
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=64)  # of a megabyte each
 def tables(headcount: Headcount) -> Tables:
     no_effect, typical = np.array([[0, 0, 1]]), headcount.scaled(TYPICAL_EFFECT)
     screened = Hypotheses.of(

@@ -1,6 +1,7 @@
 """The published statistics of some regions: the way in to the kernel."""
 
 from functools import cached_property, lru_cache
+from threading import Lock
 
 import numpy as np
 
@@ -17,6 +18,9 @@ SIGNS = {"up": (1, 1), "down": (-1, -1), "both": (1, -1)}
 FEWEST_DEALT = 16
 """People at a time: few, to leave the cache to the block. But in a biobank the lanes drift far
 apart, so each line of them is dealt a longer run."""
+
+_SORTING = Lock()
+"""Else every thread sorts the same regions, each into a copy of its own."""
 
 _NONE = {n: np.empty((0,) * n) for n in range(1, 5)}
 _NO_REGIONS = kernel.Regions(_NONE[2], _NONE[1].astype(np.uint32), _NONE[2], _NONE[3], _NONE[2])
@@ -51,8 +55,10 @@ class Published(Family):
 
     def relabelled(self, labels: np.ndarray, out: np.ndarray, at: np.ndarray, first: int) -> None:
         blocks = labels.view(np.uint8).reshape(-1, LANES, labels.shape[1]).transpose(0, 2, 1)
+        with _SORTING:
+            to_deal = self._to_deal
         again = kernel.Relabellings(
-            *self._to_deal,
+            *to_deal,
             np.ascontiguousarray(blocks),
             out.reshape(*out.shape[:2], -1, LANES),
             at,
