@@ -58,6 +58,7 @@ class BlockPlan(NamedTuple):
     groups: int
     people: int
     dealt_at_once: int
+    ahead: int  # rows: how far the lanes drift apart while they are dealt
     starts: np.ndarray  # each group's first row, and then the number of rows
     first_side: np.ndarray  # of each group: 1 for up, -1 for down
     last_side: np.ndarray  # -1 for `both`, whose first is 1

@@ -1,6 +1,7 @@
 """The published statistics of some regions: the way in to the kernel."""
 
 from functools import cached_property, lru_cache
+from math import isqrt
 from threading import Lock
 
 import numpy as np
@@ -109,6 +110,7 @@ def _plan(sizes: tuple[int, ...], settings: MethodSettings) -> BlockPlan:
         groups=len(sizes),
         people=sum(sizes),
         dealt_at_once=max(FEWEST_DEALT, sum(sizes) // 64),
+        ahead=isqrt(sum(sizes)),
         starts=starts,
         first_side=np.array(first_side),
         last_side=np.array(last_side),

@@ -225,4 +225,4 @@ def _deal(plan: BlockPlan, work: Workspace, values: Any, people: Any, labels: Ta
                 seat_three(work.cells, labels, people, first, count, g, work.free)
         for line in range(0, LANES, LINE):
             for i in range(count):
-                scatter(work.block, work.cells, i * LANES + line, values[first + i])
+                scatter(work.block, work.cells, i * LANES + line, values[first + i], plan.ahead)

@@ -197,17 +197,22 @@ def _cells(builder: Any, table: Any, pair: Any) -> list[Any]:
 
 
 @instruction
-def scatter(_: Any, table: Any, cells: Any, first: Any, value: Any) -> Any:
-    """Put `value` at each of the `LINE` flat indices from `cells[first]` on."""
+def scatter(_: Any, table: Any, cells: Any, first: Any, value: Any, ahead: Any) -> Any:
+    """Put `value` at each of the `LINE` flat indices from `cells[first]` on, and start to fetch
+    the line that is `ahead` rows below the first of them."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        pairs = builder.bitcast(builder.gep(values[1], [values[2]]), _PAIR.as_pointer())
+        table, cells, first, value, ahead = values
+        pairs = builder.bitcast(builder.gep(cells, [first]), _PAIR.as_pointer())
         for place in range(LINE // 2):
             pair = builder.load(builder.gep(pairs, [_INDEX(place)]), align=4)
-            for cell in _cells(builder, values[0], pair):
-                builder.store(values[3], cell)
+            if place == 0:
+                below = builder.gep(table, [builder.mul(ahead, ahead.type(ROW))])
+                prefetch(builder, _cells(builder, below, pair)[0], to_write=True)
+            for cell in _cells(builder, table, pair):
+                builder.store(value, cell)
 
-    return types.void(table, cells, types.intp, value), generate
+    return types.void(table, cells, types.intp, value, types.intp), generate
 
 
 @instruction
