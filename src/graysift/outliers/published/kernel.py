@@ -29,6 +29,7 @@ from graysift.outliers.published.lanes import (
     Table,
     absolute,
     every,
+    fetch_labels,
     load,
     make_room,
     scatter,
@@ -211,7 +212,10 @@ def _sort_in(plan: BlockPlan, work: Workspace, regions: Regions, first: int, cou
 
 @step
 def _deal(plan: BlockPlan, work: Workspace, values: Any, people: Any, labels: Table) -> None:
-    """Deal one region's ascending values out to their groups, which so come out sorted."""
+    """Deal one region's ascending values out to their groups, which so come out sorted.
+
+    A biobank's block and labels outgrow the cache, so both are fetched before they are needed.
+    """
     for g in range(plan.groups):
         start = plan.starts[g] * ROW
         for lane in range(LANES):
@@ -223,6 +227,9 @@ def _deal(plan: BlockPlan, work: Workspace, values: Any, people: Any, labels: Ta
         else:
             for g in range(0, plan.groups, 3):
                 seat_three(work.cells, labels, people, first, count, g, work.free)
+        following = lesser(first + count, plan.people - count)
         for line in range(0, LANES, LINE):
             for i in range(count):
+                if line == LANES - LINE:
+                    fetch_labels(labels, people[following + i])
                 scatter(work.block, work.cells, i * LANES + line, values[first + i], plan.ahead)

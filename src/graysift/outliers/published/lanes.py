@@ -189,6 +189,16 @@ def make_room(_: Any, results: Any, row: Any) -> Any:
     return types.void(results, row), generate
 
 
+@instruction
+def fetch_labels(_: Any, labels: Any, person: Any) -> Any:
+    """Start to fetch `labels[person]`, for seating."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        prefetch(builder, builder.gep(values[0], [builder.mul(values[1], values[1].type(LANES))]))
+
+    return types.void(labels, types.intp), generate
+
+
 def _cells(builder: Any, table: Any, pair: Any) -> list[Any]:
     """The addresses that two uint32 indices stand for. To fetch those singly takes longer."""
     low, high = builder.and_(pair, _PAIR(2**32 - 1)), builder.lshr(pair, _PAIR(32))
