@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from graysift.trajectories.fit import fit_trajectories
     from graysift.voxels.ranking import rank_voxels
 
-__version__ = "0.3.1"
+__version__ = "0.3.2"
 __all__ = [
     "InputError",
     "check_measures",

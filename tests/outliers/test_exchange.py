@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from graysift import InputError
 from graysift.outliers.adjustment import covariates as adjustment
-from graysift.outliers.adjustment.covariates import adjust, adjuster, strata
+from graysift.outliers.adjustment.covariates import adjust, adjuster
+from graysift.outliers.adjustment.exchange import strata
 from graysift.outliers.adjustment.regression import Regression, residuals
 from graysift.outliers.inference.permutations import Permutations
 

@@ -11,7 +11,8 @@ import pandas as pd
 
 from graysift import limits
 from graysift.errors import InputError, some, suggestion
-from graysift.outliers.adjustment.covariates import adjust, alone, strata
+from graysift.outliers.adjustment.covariates import adjust, alone
+from graysift.outliers.adjustment.exchange import strata
 from graysift.outliers.guards import AsGiven, guarded_covariates, guarded_values
 from graysift.outliers.methods import SMALLEST_GROUP
 from graysift.outliers.settings import Contrast
