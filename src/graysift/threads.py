@@ -35,9 +35,14 @@ def _libraries() -> Any:
     return ThreadpoolController()
 
 
-def thread_pool(threads: int | None) -> Executor:
-    """A pool of `threads`; with None, of one for each core, up to `MOST_THREADS`."""
+def thread_count(threads: int | None) -> int:
+    """`threads`; with None, one for each core, up to `MOST_THREADS`."""
     threads = min(MOST_THREADS, os.cpu_count() or 1) if threads is None else threads
     if not isinstance(threads, Integral) or threads < 1:
         raise InputError(f"threads: {threads!r} is not a whole number of at least 1.")
-    return ThreadPoolExecutor(threads) if threads > 1 else _ThisThread()
+    return int(threads)
+
+
+def thread_pool(threads: int | None) -> Executor:
+    count = thread_count(threads)
+    return ThreadPoolExecutor(count) if count > 1 else _ThisThread()

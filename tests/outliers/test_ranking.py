@@ -1,3 +1,4 @@
+import tracemalloc
 from itertools import combinations
 
 import numpy as np
@@ -118,6 +119,18 @@ def test_results_depend_on_neither_row_order_threads_chunks_nor_unit(monkeypatch
     rescaled = rank_regions(values / 700 + 3, groups, **options)
     pd.testing.assert_frame_equal(rescaled.table, first.table, atol=1e-6)
     assert not rank_regions(values, groups, seed=1, **options).table.equals(first.table)
+
+
+def test_eight_threads_rank_a_biobank_in_little_memory_and_as_one_does():
+    values, groups = cohort(people=40_000, regions=4)
+    options = CASES_UP | {"permutations": 3071, "stability": 0}
+    alone = rank_regions(values, groups, threads=1, **options)
+    tracemalloc.start()
+    together = rank_regions(values, groups, threads=8, **options)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 350e6
+    pd.testing.assert_frame_equal(together.table, alone.table, check_exact=True)
 
 
 def test_a_missing_cell_leaves_the_person_out_of_that_region_alone():

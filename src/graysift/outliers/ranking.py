@@ -248,7 +248,7 @@ def weigh_evidence(comparison: Comparison, settings: RankSettings, threads: int 
         comparison.values.to_numpy(),
         comparison.codes,
         MethodSettings(methods, settings.ways, settings.fence, settings.copa_percentile),
-        Permutations(comparison.strata, settings.permutations, settings.seed),
+        Permutations(comparison.strata, settings.permutations, settings.seed, threads),
         threads,
         keep_null=settings.headline if settings.stability else None,
     )

@@ -11,9 +11,12 @@ from graysift.compiling import kernel
 from graysift.instructions import bare, bare_at
 from graysift.outliers.published.lanes import LANES
 from graysift.outliers.statistics import Panel, slices
+from graysift.threads import thread_count
 
 MOST_AT_ONCE = 1024
 LABELS_AT_ONCE = 16_000_000
+LABELS_IN_ALL_THREADS = 48_000_000
+"""Each costs about five bytes while its batch is worked on."""
 LABELS_A_STREAM = 4_000_000
 """Of one stream of random seeds. To change this is to draw other permutations."""
 
@@ -24,12 +27,15 @@ class Permutations:
     One order serves all regions. A region's labels are given out along it, stratum by stratum, to
     the people who have a value there. So every group keeps its size in every region and stratum,
     and regions with different missing cells still get nearly the same relabelling.
+
+    `threads` is how many will `fill` side by side. It sets only the size of a batch.
     """
 
-    def __init__(self, strata: np.ndarray, count: int, seed: int) -> None:
+    def __init__(self, strata: np.ndarray, count: int, seed: int, threads: int | None = 1) -> None:
         self.strata, self.count, self.seed = strata, count, seed
         self.width = (count // LANES + 1) * LANES  # whole blocks, and room for the observed value
-        self._batches = self._runs(LABELS_AT_ONCE)
+        share = LABELS_IN_ALL_THREADS // thread_count(threads)
+        self._batches = self._runs(min(LABELS_AT_ONCE, share))
         streams = [
             np.random.default_rng([seed, run.start]).integers(
                 2**64, size=run.stop - run.start, dtype=np.uint64

@@ -28,7 +28,8 @@ def without_flagged(
         rest = unflagged(replace(comparison, raw=comparison.raw.iloc[:, :0]), flagged)
     except InputError as error:
         return np.full_like(evidence.p_fwer, np.nan), [str(error)]
-    same = Permutations(rest.strata, evidence.permutations.count, evidence.permutations.seed)
+    first = evidence.permutations
+    same = Permutations(rest.strata, first.count, first.seed, threads)
     raw, rows = comparison.raw.to_numpy(), comparison.raw.index.get_indexer(rest.raw.index)
     adjust = adjuster(rest.covariates, rest.blocks, len(rows))
     values = Columns((len(rows), raw.shape[1]), lambda regions: adjust(raw[:, regions][rows]))
