@@ -27,7 +27,7 @@ rule rank_regions:
         comparison=names_of("rank"),
     threads: session.share_of_cores(1)
     resources:
-        mem_mb=scaled(1000, 25),
+        mem_mb=scaled(1000, 35),
         runtime=scaled(30, 5),
     shell:
         RUN_STAGE
